@@ -1,0 +1,51 @@
+"""Jupyter widgets for cohort discovery and rule mining in health data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from idml_widget import datasets
+    from idml_widget.cohorts.feedback import LinkConflict
+    from idml_widget.cohorts.model import CohortModel
+    from idml_widget.data.journeys import Journeys
+    from idml_widget.data.nis import read_nis
+    from idml_widget.data.records import Records
+    from idml_widget.rules.miner import CuckooRuleMiner
+    from idml_widget.widgets.cohort.widget import CohortWidget
+    from idml_widget.widgets.rules.widget import RuleWidget
+
+__all__ = [
+    "CohortModel",
+    "CohortWidget",
+    "CuckooRuleMiner",
+    "Journeys",
+    "LinkConflict",
+    "Records",
+    "RuleWidget",
+    "datasets",
+    "read_nis",
+]
+
+# Each name loads on first use, so the import is instant and mining rules never loads torch.
+_MODULES = {
+    "CohortModel": "cohorts.model",
+    "CohortWidget": "widgets.cohort.widget",
+    "CuckooRuleMiner": "rules.miner",
+    "Journeys": "data.journeys",
+    "LinkConflict": "cohorts.feedback",
+    "Records": "data.records",
+    "RuleWidget": "widgets.rules.widget",
+    "read_nis": "data.nis",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module(f"{__name__}.datasets")
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

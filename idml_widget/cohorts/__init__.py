@@ -1,0 +1,1 @@
+"""Cohort discovery by interactive deep metric learning."""

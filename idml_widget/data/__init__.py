@@ -1,0 +1,1 @@
+"""Tables in: journeys, records, the NIS and code systems."""

@@ -1,0 +1,1 @@
+"""The two widgets, their commands and their background jobs."""
