@@ -1,0 +1,19 @@
+"""Metric learning from must-link and cannot-link feedback, as pure functions over arrays.
+
+docs/cohort-method.md describes the method and what it measures.
+"""
+
+from idml_widget.cohorts.learning.clustering import Cohorts, cluster
+from idml_widget.cohorts.learning.guidance import held_back_score, stray_chance, suggest
+from idml_widget.cohorts.learning.metric import Metric, pretrain, retrain
+
+__all__ = [
+    "Cohorts",
+    "Metric",
+    "cluster",
+    "held_back_score",
+    "pretrain",
+    "retrain",
+    "stray_chance",
+    "suggest",
+]

@@ -1,0 +1,112 @@
+"""From links to the classes that a round learns: one for each cohort, marked or not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, at_most
+from idml_widget.cohorts.learning.blocks import Blocks
+from idml_widget.cohorts.learning.kmeans import kmeans, nearest, squared_distances
+from idml_widget.cohorts.links import Links
+
+MAX_EXAMPLES = 1_000  # bounds the kernel matrix
+STAND_INS = 50  # examples drawn for each cohort that nobody marked
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    count: int
+    of_patient: Ints  # [patients] the class of each linked patient and stand-in, else -1
+
+    def examples(self, rng: np.random.Generator) -> Ints:
+        """The patients to learn from. Only the largest classes are thinned."""
+        members = [np.flatnonzero(self.of_patient == label) for label in range(self.count)]
+        sizes = np.sort([len(rows) for rows in members])
+        shares = (MAX_EXAMPLES - np.cumsum(sizes) + sizes) // np.arange(self.count, 0, -1)
+        limit = max(int(shares.max()), 1)
+        return np.sort(np.concatenate([at_most(rows, limit, rng) for rows in members]))
+
+
+def count_classes(context: Floats, natural: Ints, links: Links) -> int:
+    """How many cohorts the links and the clusters they leave untouched call for."""
+    marked = _marked_classes(context, natural, links, None)
+    return int(marked.max() + 1 + _untouched(natural, marked).sum())
+
+
+def find_classes(
+    context: Floats, natural: Ints, links: Links, n_cohorts: int | None, rng: np.random.Generator
+) -> Classes:
+    """`context` is the embedding before feedback, and `natural` its clusters. Needs some links."""
+    label = _marked_classes(context, natural, links, n_cohorts)
+    n_marked = int(label.max()) + 1
+    untouched = _untouched(natural, label)
+    n_free = int(untouched.sum()) if n_cohorts is None else n_cohorts - n_marked
+    unlinked = np.flatnonzero(label < 0)
+    if n_free == 0 or len(unlinked) == 0:
+        return Classes(n_marked, label)
+    if n_free == untouched.sum():
+        found = np.where(untouched, np.cumsum(untouched) - 1, -1)[natural[unlinked]]
+    else:
+        # A class gets an anchor in every cluster it spans, so no free centre can take half of it.
+        anchors = [
+            context[(label == owner) & (natural == cluster)].mean(axis=0)
+            for owner, cluster in np.argwhere(_spans(natural, label))
+        ]
+        centres = kmeans(context[unlinked], min(n_free, len(unlinked)), rng, anchors)
+        found = nearest(context[unlinked], centres) - len(anchors)
+    free = np.unique(found[found >= 0])
+    for index, cluster in enumerate(free):
+        label[at_most(unlinked[found == cluster], STAND_INS, rng)] = n_marked + index
+    return Classes(n_marked + len(free), label)
+
+
+def _marked_classes(context: Floats, natural: Ints, links: Links, n_cohorts: int | None) -> Ints:
+    """Each linked patient's class, else -1.
+
+    Blocks that sit in the same cluster share a class unless a cannot-link parts them. The rest stay
+    apart as far as `n_cohorts` allows.
+    """
+    blocks = Blocks.of(links, natural)
+    rivals = np.zeros((len(blocks.rows), len(blocks.rows)), dtype=bool)
+    rivals[tuple(blocks.apart.T)] = rivals[tuple(blocks.apart.T[::-1])] = True
+    of_block = np.full(len(blocks.rows), -1)
+    homes: list[int] = []  # for each class, the cluster that holds most of it, or -1
+    for block, rows in enumerate(blocks.rows):
+        counts = np.bincount(natural[rows])
+        home = int(counts.argmax()) if counts.max() >= 0.7 * len(rows) else -1
+        barred = of_block[rivals[block]]
+        open_ = [c for c, other in enumerate(homes) if other == home >= 0 and c not in barred]
+        of_block[block] = open_[0] if open_ else len(homes)
+        homes += [] if open_ else [home]
+    if n_cohorts is not None and len(homes) > n_cohorts:
+        middles = np.array([context[rows].mean(axis=0) for rows in blocks.rows])
+        centres = kmeans(middles, n_cohorts, np.random.default_rng(0))
+        of_block = blocks.place_or_refuse(squared_distances(middles, centres))
+        of_block = np.unique(of_block, return_inverse=True)[1]
+    label = np.full(len(natural), -1)
+    for rows, owner in zip(blocks.rows, of_block, strict=True):
+        label[rows] = owner
+    return label
+
+
+def _overlap(natural: Ints, label: Ints) -> Floats:
+    counts = np.zeros((label.max() + 1, natural.max() + 1))
+    np.add.at(counts, (label[label >= 0], natural[label >= 0]), 1)
+    return counts
+
+
+def _spans(natural: Ints, label: Ints) -> Flags:
+    """[classes, clusters]: where a class has too many members for them to be strays."""
+    counts = _overlap(natural, label)
+    density = counts / np.maximum(np.bincount(natural), 1)
+    return (counts >= 0.3 * counts.sum(axis=1, keepdims=True)) | (
+        density >= 0.5 * density.max(axis=1, keepdims=True)
+    )
+
+
+def _untouched(natural: Ints, label: Ints) -> Flags:
+    """The clusters that the feedback says next to nothing about."""
+    sizes = np.bincount(natural)
+    counts = _overlap(natural, label).sum(axis=0)
+    sparse = counts < 0.6 * sizes * counts.sum() / len(natural)
+    return sparse & ~_spans(natural, label).any(axis=0)

@@ -1,0 +1,88 @@
+"""Help with giving feedback: likely strays, whom to review next, and how well the links carry over."""
+
+import numpy as np
+from scipy.special import softmax
+
+from idml_widget.cohorts.learning.arrays import Floats, Ints
+from idml_widget.cohorts.learning.classes import find_classes
+from idml_widget.cohorts.learning.clustering import Cohorts
+from idml_widget.cohorts.learning.kmeans import kmeans, squared_distances
+from idml_widget.cohorts.learning.metric import Metric
+from idml_widget.cohorts.learning.regression import calibrate, doubt, regress
+from idml_widget.cohorts.links import Links, Rows
+
+MIN_LINKED = 10
+POOL = 5
+
+
+def stray_chance(metric: Metric, links: Links) -> Floats:
+    """For each member of a group, the chance that it does not belong there; 0 for the rest."""
+    chance = np.zeros(len(metric.embedding), dtype=np.float32)
+    judged = _judge(metric, links, np.random.default_rng(0)) if links.n_groups else None
+    if judged is not None:
+        labels, chances = judged
+        for rows in links.groups:
+            if len(rows) >= 5:
+                chance[rows] = doubt(chances[rows], labels[rows])
+    return chance
+
+
+def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
+    """The share of linked pairs that hold when each patient is placed by a fit that never saw it."""
+    if links.linked(len(metric.embedding)).sum() < MIN_LINKED:
+        return None
+    judged = _judge(metric, links, np.random.default_rng(seed))
+    if judged is None:
+        return None
+    chances = judged[1]
+    counts = [
+        np.bincount(chances[r].argmax(axis=1), minlength=chances.shape[1]) for r in links.sets
+    ]
+    held = pairs = 0
+    for count in counts[: links.n_groups]:
+        held += (count * (count - 1)).sum() // 2
+        pairs += count.sum() * (count.sum() - 1) // 2
+    for a, b in links.apart:
+        held += counts[a].sum() * counts[b].sum() - counts[a] @ counts[b]
+        pairs += counts[a].sum() * counts[b].sum()
+    return float(held / pairs) if pairs else None
+
+
+def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
+    """Each linked patient's class, and its chances by a fit that left it out."""
+    patients = metric.patients
+    classes = find_classes(patients.context, metric.natural, links, None, rng)
+    if classes.count < 2:
+        return None
+    rows = classes.examples(rng)
+    labels = classes.of_patient[rows]
+    regression = regress(patients.features[rows], metric.basis.scaling.view, labels, rng)
+    scores = regression.scores(patients.features)
+    scores[rows] = regression.held_back
+    turn, shift = calibrate(regression.held_back, labels)
+    return classes.of_patient, softmax(scores @ turn + shift, axis=1)
+
+
+def suggest(
+    metric: Metric, cohorts: Cohorts, links: Links, n: int, among: Rows | None = None, *, seed: int
+) -> tuple[Ints, Floats]:
+    """Up to `n` unlinked patients to review, most useful first, and a priority in 0-1 for each."""
+    rng = np.random.default_rng(seed)
+    rows = np.flatnonzero(~links.linked(len(metric.embedding)))
+    if among is not None:
+        rows = np.intersect1d(rows, among)
+    n = min(n, len(rows))
+    if n <= 0:
+        return rows[:0], np.zeros(0, dtype=np.float32)
+    priority = 1 - cohorts.confidence
+    if metric.chances is not None:
+        rows = rows[np.argsort(-priority[rows], kind="stable")[: POOL * n]]
+    points = metric.patients.context[rows]
+    distances = squared_distances(kmeans(points, n, rng, n_starts=1), points)
+    chosen = []
+    for gaps in distances:
+        chosen.append(rows[gaps.argmin()])
+        distances[:, gaps.argmin()] = np.inf
+    picked = np.array(chosen)
+    picked = picked[np.argsort(-priority[picked], kind="stable")]
+    return picked, priority[picked]

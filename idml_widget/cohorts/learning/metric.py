@@ -1,0 +1,94 @@
+"""The learned metric: where each patient lies, before feedback and after."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from idml_widget.cohorts.learning.arrays import Floats, Ints
+from idml_widget.cohorts.learning.basis import Basis, Patients, learn_basis
+from idml_widget.cohorts.learning.classes import find_classes
+from idml_widget.cohorts.learning.encoder import Encoder
+from idml_widget.cohorts.learning.teaching import Head, teach
+from idml_widget.cohorts.links import Links
+from idml_widget.data.journeys import Journeys
+from idml_widget.progress import Job, finish
+
+SHARPNESS = 2.0
+CONTEXT_WEIGHT = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """One round's state. Rounds share `basis`, `patients` and `natural`."""
+
+    basis: Basis
+    patients: Patients
+    natural: Ints  # [patients] clusters before any feedback
+    device: str
+    encoder: Encoder | None  # as trained so far
+    embedding: Floats  # [patients, dimensions]
+    head: Head | None = None  # None until feedback has told two cohorts apart
+    chances: Floats | None = None  # [patients, classes]
+
+    def transform(self, journeys: Journeys) -> Floats:
+        """Embed other patients, each independently of the rest. Unknown codes are ignored."""
+        patients = finish(self.basis.read(journeys, self.device))
+        if self.head is None:
+            return patients.context
+        memory = np.zeros((len(patients.context), 0), dtype=np.float32)
+        if self.encoder is not None and patients.steps is not None:
+            memory = finish(self.encoder.remember(patients.steps, self.device))
+        return _embed(self.head.scores(patients, memory), patients.context)
+
+
+def pretrain(
+    journeys: Journeys,
+    *,
+    seed: int,
+    device: str,
+    use_lstm: bool = True,
+    dimensions: int = 32,
+    hidden: int = 32,
+    n_updates: int = 120,
+) -> Job[Metric]:
+    """Learn an embedding from the journeys alone.
+
+    `hidden` is the size of the LSTM's state, and `n_updates` the number of batches it trains on.
+    """
+    basis, patients = yield from learn_basis(
+        journeys,
+        dimensions=dimensions,
+        hidden=hidden if use_lstm else None,
+        n_updates=n_updates,
+        device=device,
+        rng=np.random.default_rng(seed),
+    )
+    return Metric(basis, patients, basis.natural(patients), device, basis.encoder, patients.context)
+
+
+def retrain(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -> Job[Metric]:
+    """Fit the metric to all the links. The LSTM continues from its present weights."""
+    rng = np.random.default_rng(seed)
+    basis, patients = metric.basis, metric.patients
+    untaught = replace(
+        metric, encoder=basis.encoder, embedding=patients.context, head=None, chances=None
+    )
+    if not links.sets:
+        return untaught
+    classes = find_classes(patients.context, metric.natural, links, n_cohorts, rng)
+    if classes.count < 2:
+        return untaught
+    head, encoder, memory = yield from teach(
+        basis, patients, metric.encoder, classes, metric.device, rng
+    )
+    scores = head.scores(patients, memory)
+    embedding = _embed(scores, patients.context)
+    return replace(
+        metric, encoder=encoder, embedding=embedding, head=head, chances=softmax(scores, axis=1)
+    )
+
+
+def _embed(scores: Floats, context: Floats) -> Floats:
+    """Cohorts lie at the corners of a simplex, and the context keeps the structure within each."""
+    return np.hstack([softmax(SHARPNESS * scores, axis=1), CONTEXT_WEIGHT * context])
