@@ -1,0 +1,1 @@
+"""Clinical codes: their systems, titles and groups, and reading them from columns."""

@@ -1,0 +1,208 @@
+"""A field: the codes or categories in one or more columns, numbered as they are met."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from idml_widget.data import limits
+from idml_widget.data.cells import MISSING_WORDS, as_text, is_number, plain
+from idml_widget.data.codes.groups import group_of
+from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
+from idml_widget.data.ragged import pick, starts_of
+from idml_widget.data.tables import Batch, Table
+
+GROUP = "group"
+"""Stands in place of a system for a CCS group or chapter, which no prefix of a code may match."""
+
+_JOINER = "\x1f"
+_LIST = re.compile(r"""[\[({]\s*((?:'[^']*'|"[^"]*")(?:[,\s]+(?:'[^']*'|"[^"]*"))*)?,?\s*[\])}]""")
+_READ_AS_TEXT = (
+    "Read the column as text, as in pandas.read_csv(path, dtype=str), or pass the path of the "
+    "original file. In a spreadsheet, format the column as text before the codes go in."
+)
+
+
+class Code(NamedTuple):
+    """`value` is what is shown; `key` is the bare code, or a category before it was labelled."""
+
+    value: str
+    title: str = ""
+    system: str = ""
+    key: str = ""
+
+
+@dataclass
+class Field:
+    """Reads columns batch by batch. Each spelling of a code is cleaned once."""
+
+    name: str
+    systems: Mapping[str, CodeSystem | None]
+    """Each of the field's columns, with its code system."""
+    is_category: bool = False
+    version: str | None = None
+    separator: str | None = None
+    roll_up: str | None = None
+    missing: Collection[str] = MISSING_WORDS
+    titles: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    codes: list[Code] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        self._spellings: dict[CodeSystem | None, dict[str, tuple[int, ...]]] = {}
+        self._mixed = bool(self.version) or len(set(self.systems.values())) > 1
+        self.invalid: set[str] = set()
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that reading this field needs."""
+        return [*self.systems, *([self.version] if self.version else [])]
+
+    def read(
+        self, batch: Batch, table: Table, columns: Sequence[str] | None = None
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Pairs of a row of the batch and the number of a code that it holds."""
+        rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        for system in dict.fromkeys(self.systems.values()):
+            own = [c for c in columns or self.systems if self.systems[c] == system]
+            filled = [self._cells(batch, c, system, table) for c in own]
+            if not (filled := [(at, cells) for at, cells in filled if len(at)]):
+                continue
+            encoded = pa.chunked_array([cells for _, cells in filled]).dictionary_encode()
+            cell_rows = np.concatenate([at for at, _ in filled])
+            spellings = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
+            texts = encoded.chunks[-1].dictionary.to_pylist()
+            known = self._spellings.setdefault(system, {})
+            held = [known.get(text) or self._learn(text, system) for text in texts]
+            flat = np.array([code for cell in held for code in cell], np.int32)
+            lengths = np.fromiter(map(len, held), np.int64, len(held))
+            if (lengths == 1).all():
+                rows.append(cell_rows)
+                codes.append(flat[spellings])
+            else:
+                starts, entries = pick(starts_of(lengths), spellings)
+                rows.append(np.repeat(cell_rows, np.diff(starts)))
+                codes.append(flat[entries])
+        return np.concatenate(rows), np.concatenate(codes)
+
+    def group(self, code: Code) -> Code | None:
+        """What a code rolls up to, unless that is the code itself."""
+        system = SYSTEMS.get(code.system)
+        group = group_of(system, code.key, self.roll_up) if system and self.roll_up else None
+        if system is None or group is None or group[0] == code.key:
+            return None
+        if self.roll_up == "category":
+            return self._describe(group[0], system)
+        return Code(*group, GROUP, group[0])
+
+    def check_zeros(self) -> None:
+        """Refuse text that shows the marks of having been a number: 389 for 0389, or 4280.0."""
+        for system in dict.fromkeys(SYSTEMS.get(code.system) for code in self.codes):
+            if system is None or system.version != 9:
+                continue
+            written = [code.key for code in self.codes if code.system == system.name]
+            marks = [text for text in self.invalid if re.fullmatch(r"\d{4,5}\.0", text)]
+            if not marks and not any(code.startswith("0") for code in written):
+                titles = system.titles()
+                unknown = [code for code in written if code not in titles]
+                padded = [code for code in unknown if "0" + code in titles]
+                # Lost zeros explain a code only where the others are whole, billable codes.
+                if len(padded) > len(unknown) / 2 and len(unknown) < len(written) / 2:
+                    undotted = {t.strip() for seen in self._spellings.values() for t in seen}
+                    marks = [code for code in padded if code in undotted]
+            if marks:
+                raise ValueError(
+                    f"The {system.label} codes of {self.name!r} seem to have been numbers once, "
+                    f"which loses zeros: one reads {min(marks)!r}. {_READ_AS_TEXT} "
+                    "Codes written with their dot are taken as they are."
+                )
+
+    def _cells(
+        self, batch: Batch, column: str, system: CodeSystem | None, table: Table
+    ) -> tuple[NDArray[np.int32], pa.Array]:
+        """The rows that have something in a column, and that as text."""
+        cells, rows = plain(batch.cells[column]), np.arange(len(batch), dtype=np.int32)
+        if pa.types.is_nested(cells.type) and not self.is_category:
+            rows = np.repeat(rows, pc.list_value_length(cells).fill_null(0).to_numpy())
+            cells = cells.flatten()
+        numeric = is_number(cells.type) or table.mixes_in_numbers(column)
+        cells = as_text(cells)
+        if cells.null_count:
+            rows, cells = rows[cells.is_valid().to_numpy(zero_copy_only=False)], cells.drop_null()
+        if numeric and system and len(cells):
+            raise ValueError(
+                f"Column {column!r} holds ICD codes as numbers, so zeros may be lost: 0389 becomes "
+                f"389, and 250.00 becomes 250. {_READ_AS_TEXT}"
+            )
+        if self.version:
+            versions = as_text(batch.cells[self.version]).fill_null("").take(rows)
+            cells = pc.binary_join_element_wise(versions, cells, _JOINER)
+        return rows, cells
+
+    def _learn(self, text: str, column_system: CodeSystem | None) -> tuple[int, ...]:
+        system, version, cell = column_system, "", text
+        if self.version:
+            version, _, cell = text.partition(_JOINER)
+            system = system_of_version(version, system.kind if system else "diagnosis")
+        pieces = [p for p in self._split(cell.strip(), system) if p and p not in self.missing]
+        if pieces and self.version and not version.strip():
+            raise ValueError(
+                f"Code {pieces[0]!r} has no version in column {self.version!r}. Fill in 9 or 10."
+            )
+        prefix = f"{version.strip()}/" if self.version and system is None else ""
+        numbers = tuple(self._number(prefix + piece, system) for piece in pieces)
+        if len(numbers) == 1:  # Lists seldom repeat, and would only fill the memory.
+            self._spellings[column_system][text] = numbers
+        return numbers
+
+    def _split(self, cell: str, system: CodeSystem | None) -> list[str]:
+        if self.is_category:
+            whole = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
+            return [whole.title() if whole.lower() in ("true", "false") else whole]
+        if listed := _LIST.fullmatch(cell):
+            return [code[1:-1].strip() for code in re.findall(r"""'[^']*'|"[^"]*\"""", listed[0])]
+        if self.separator:
+            return [piece.strip() for piece in cell.split(self.separator)]
+        if system is None or system.bare(cell):
+            return [cell]
+        # A spreadsheet with decimal commas writes 250.00 as 250,00.
+        if re.fullmatch(r"\d+,\d\d?", cell) and system.bare(cell.replace(",", ".")):
+            return [cell.replace(",", ".")]
+        pieces = re.findall(r"[^\s,;|\[\]{}]+", cell.strip("-"))
+        return pieces if all(map(system.bare, pieces)) else [cell]
+
+    def _number(self, written: str, system: CodeSystem | None) -> int:
+        bare = system.bare(written) if system else None
+        if system and bare:
+            code = self._describe(bare, system, written)
+        else:
+            if system:
+                self.invalid.add(written)
+            code = Code(
+                self.labels.get(written, written), self.titles.get(written, ""), "", written
+            )
+        if code.value not in self._numbers:
+            self._numbers[code.value] = len(self.codes)
+            self.codes.append(code)
+            limits.check_limit(
+                len(self.codes),
+                limits.MOST_CATEGORIES if self.is_category else limits.MOST_CODES,
+                f"different values of {self.name!r}",
+                "A column of ids, measurements or free text is not a column of codes: "
+                "leave it out, or read it as numbers.",
+            )
+        return self._numbers[code.value]
+
+    def _describe(self, bare: str, system: CodeSystem, written: str = "") -> Code:
+        value = system.dotted(bare)
+        own = self.titles.get(value) or self.titles.get(bare) or self.titles.get(written)
+        # V codes exist in both versions with the dot in the same place.
+        if self._mixed and system.name == "icd9cm" and bare.startswith("V"):
+            value += " (ICD-9)"
+        return Code(value, own or system.title(bare), system.name, bare)

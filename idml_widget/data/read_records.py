@@ -1,0 +1,245 @@
+"""From a table with a row per record to the arrays of a `Records`.
+
+The table is read once. Codes are numbered as they are met and stored packed, two bytes each;
+when all are known, each batch is renumbered, given its bands and groups, and filtered.
+"""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from idml_widget.data import limits, patterns
+from idml_widget.data.bins import Band, choose_bands
+from idml_widget.data.cells import Column, read_numbers
+from idml_widget.data.codes.field import Code
+from idml_widget.data.ids import read_ids
+from idml_widget.data.items import item_table
+from idml_widget.data.ragged import Ints
+from idml_widget.data.record_arrays import count_items, holding, item_type, pack, take
+from idml_widget.data.record_layout import Layout, Reader, RecordOptions, lay_out
+from idml_widget.data.tables import Batch, Hint, Source, Table, open_table
+from idml_widget.data.tables.names import as_list
+from idml_widget.progress import Job, Progress
+
+_TOO_MANY = "Pass where= to keep only the records of one disease, or read fewer years at a time."
+
+
+@dataclass(frozen=True)
+class RecordData:
+    """Everything that a `Records` holds."""
+
+    items: pd.DataFrame
+    fields: dict[str, Any]
+    record_starts: NDArray[np.int64]
+    record_items: Ints
+    patients: NDArray[np.int32] | None
+    weights: NDArray[np.float64] | None
+    index: pd.Index
+    left_out: dict[str, int]
+    source: str
+    filters: tuple[str, ...]
+    n_unfiltered: int
+
+
+class _Scan:
+    """What has been read of a table: packed codes by batch, and other columns whole."""
+
+    def __init__(self, table: Table, layout: Layout) -> None:
+        self.table, self.layout = table, layout
+        whole = [*(column for column, _ in layout.numbers.values()), layout.patient, layout.weight]
+        self.columns = {name: Column(name) for name in whole if name}
+        self.met: list[tuple[Reader, Code]] = []
+        self.batches: deque[tuple[Ints, Ints]] = deque()
+        self.rows: list[NDArray[np.int64]] = []
+        self.n_kept = self.n_read = 0
+        self._numbers = [np.empty(0, np.int32) for _ in layout.readers]
+
+    def run(self, hints: Sequence[Hint]) -> Job[None]:
+        coded = [column for reader in self.layout.readers for column in reader.codes.columns]
+        for batch in self.table.batches([*coded, *self.columns], hints):
+            self.n_read, self.n_kept = batch.read, self.n_kept + len(batch)
+            limits.check_limit(self.n_kept, limits.MOST_RECORDS, "records", _TOO_MANY)
+            if len(batch):
+                self._add(batch)
+                self.rows += [batch.rows] if hints else []
+            yield Progress("Reading records", batch.read, self.table.n_rows)
+
+    def _add(self, batch: Batch) -> None:
+        for name, column in self.columns.items():
+            column.add(batch.cells[name])
+        rows, items = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        for at, reader in enumerate(self.layout.readers):
+            own_rows, codes = reader.codes.read(batch, self.table, reader.columns)
+            rows.append(own_rows)
+            items.append(self._renumbered(at, reader, codes))
+        starts, packed = pack(
+            np.concatenate(rows), np.concatenate(items), len(batch), len(self.met)
+        )
+        lengths = np.diff(starts)
+        self.batches.append((lengths.astype(np.min_scalar_type(lengths.max())), packed))
+
+    def _renumbered(self, at: int, reader: Reader, codes: NDArray[np.int32]) -> NDArray[np.int32]:
+        """A field's own numbers as numbers across all fields."""
+        known, numbers = reader.codes.codes, self._numbers[at]
+        numbers = np.append(numbers, np.full(len(known) - len(numbers), -1, np.int32))
+        self._numbers[at] = numbers
+        items = numbers.take(codes)
+        if not len(new := np.unique(codes[items < 0])):
+            return items
+        numbers[new] = len(self.met) + np.arange(len(new))
+        self.met += [(reader, known[code]) for code in new.tolist()]
+        return numbers.take(codes)
+
+
+def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
+    """Read, check and pack a table of records."""
+    table = open_table(source, options.wanted())
+    layout = lay_out(table, options)
+    filters = tuple(as_list(options.where))
+    hints = _hints(filters, layout)
+    if not hints:
+        limits.check_limit(table.n_rows or 0, limits.MOST_RECORDS, "records", _TOO_MANY)
+    scan = _Scan(table, layout)
+    yield from scan.run(hints)
+    if not scan.n_read:
+        raise ValueError(f"There are no rows in {table.name}.")
+
+    bands, banded = yield from _band_numbers(scan, options, filtered=bool(hints))
+    if not hints:  # The few rows that pass a filter are no sample of a column.
+        for reader in layout.readers:
+            reader.codes.check_zeros()
+    items, places = item_table(layout.readers, scan.met, bands, options)
+    wanted = [
+        np.isin(items.index, patterns.match(pattern, items, layout.fields)) for pattern in filters
+    ]
+    starts, packed, kept = yield from _assemble(scan, items, places, banded, wanted)
+    yield Progress("Counting items")
+    items["count"] = count_items(packed, len(items))
+
+    left_out: dict[str, int] = {}
+    patients = weights = None
+    if layout.patient:
+        patients = _patients(scan.columns[layout.patient])[kept]
+    if layout.weight:
+        weights = _numbers(scan.columns.pop(layout.weight), options)[kept]
+        unweighted = ~(weights >= 0)
+        weights[unweighted] = 0
+        if unweighted.any():
+            left_out["records with no weight, from weighted counts only"] = int(unweighted.sum())
+    index = pd.RangeIndex(scan.n_read) if table.index is None else table.index
+    if hints:
+        index = index.take(np.concatenate(scan.rows))
+    return RecordData(
+        *(items, layout.fields, starts, packed, patients, weights, index[kept]),
+        *(left_out, table.name, filters, scan.n_read),
+    )
+
+
+def _hints(filters: Sequence[str], layout: Layout) -> list[Hint]:
+    hints = []
+    for pattern in (patterns.parse(text, layout.fields) for text in filters):
+        for reader in layout.readers:
+            if reader.name == pattern.field and (hint := patterns.hint(pattern, reader.codes)):
+                hints.append(Hint(reader.columns, hint.spellings))
+    return hints
+
+
+def _numbers(column: Column, options: RecordOptions) -> NDArray[np.float64]:
+    read = read_numbers(column, options.decimal, options.missing_words)
+    if read.n_words:
+        raise ValueError(
+            f"Column {column.name!r} holds {read.word!r}, which is not a number. Replace it, list "
+            "it in missing=, or use the column as a category."
+        )
+    options.blank_missing(read.values)
+    return read.values
+
+
+def _patients(column: Column) -> NDArray[np.int32]:
+    """A record with no id is taken to be of a patient who has no other."""
+    ids, patients = read_ids(column)
+    unknown = np.flatnonzero(patients < 0)
+    patients[unknown] = len(ids) + np.arange(len(unknown))
+    return patients
+
+
+def _band_numbers(
+    scan: _Scan, options: RecordOptions, *, filtered: bool
+) -> Job[tuple[dict[str, list[Band]], dict[str, NDArray[np.int16]]]]:
+    """Each field's bands, and each record's band or -1."""
+    numbers = scan.layout.numbers
+    # Bands are chosen from the whole table, so that it is the same to filter now or later.
+    unfiltered = {
+        column: Column(column)
+        for column, bins in numbers.values()
+        if filtered and np.ndim(bins) == 0  # type: ignore[arg-type]
+    }
+    for batch in scan.table.batches(list(unfiltered)) if unfiltered else ():
+        for name, whole in unfiltered.items():
+            whole.add(batch.cells[name])
+        yield Progress("Choosing bands", batch.read, scan.n_read)
+    bands, banded = {}, {}
+    for done, (name, (column, bins)) in enumerate(numbers.items()):
+        yield Progress("Banding numbers", done, len(numbers))
+        values = _numbers(scan.columns[column], options)
+        if column not in (scan.layout.weight, scan.layout.patient):
+            del scan.columns[column]
+        basis = _numbers(unfiltered.pop(column), options) if column in unfiltered else values
+        bands[name] = choose_bands(name, basis, bins)
+        banded[name] = np.full(len(values), -1, np.int16)
+        for band in bands[name]:
+            banded[name] += values >= band.low
+    return bands, banded
+
+
+def _assemble(
+    scan: _Scan,
+    items: pd.DataFrame,
+    places: NDArray[np.int32],
+    banded: Mapping[str, NDArray[np.int16]],
+    wanted: Sequence[NDArray[np.bool_]],
+) -> Job[tuple[NDArray[np.int64], Ints, NDArray[np.bool_] | slice]]:
+    """`record_starts`, `record_items`, and which of the rows read they stand for."""
+    fields, parents = items["field"].to_numpy(object), items["parent"].to_numpy()
+    first_band = {name: int((fields == name).argmax()) for name in banded if name in fields}
+    groups = np.where(fields[parents] == fields, parents, -1).astype(np.int32)
+    rolled_up = bool((groups >= 0).any())
+    # Room for the most there could be. Pages that are never written take no memory.
+    n_codes = sum(len(packed) for _, packed in scan.batches)
+    room = n_codes * (1 + rolled_up) + scan.n_kept * len(banded)
+    all_items, all_starts = (
+        np.empty(room, item_type(len(items))),
+        np.zeros(scan.n_kept + 1, np.int64),
+    )
+    kept = np.ones(scan.n_kept if wanted else 0, bool)
+    done = n_records = 0
+    while scan.batches:
+        lengths, packed = scan.batches.popleft()
+        own, span = np.arange(len(lengths), dtype=np.int32), slice(done, done + len(lengths))
+        rows, entries = [own.repeat(lengths)], [places.take(packed)]
+        if rolled_up:
+            rows.append(rows[0])
+            entries.append(np.append(groups, -1).take(entries[0]))
+        for name, first in first_band.items():
+            rows.append(own)
+            entries.append(
+                np.where(banded[name][span] < 0, -1, banded[name][span] + np.int32(first))
+            )
+        row, entry = np.concatenate(rows), np.concatenate(entries)
+        known = entry >= 0
+        starts, packed = pack(row[known], entry[known], len(own), len(items))
+        if wanted:
+            kept[span] = np.all([holding(starts, packed, marks) for marks in wanted], axis=0)
+            starts, packed = take(starts, packed, np.flatnonzero(kept[span]))
+        before = all_starts[n_records]
+        all_items[before : before + len(packed)] = packed
+        all_starts[n_records : n_records + len(starts)] = starts + before
+        done, n_records = span.stop, n_records + len(starts) - 1
+        yield Progress("Packing records", done, scan.n_kept)
+    all_starts = all_starts[: n_records + 1]
+    return all_starts, all_items[: all_starts[-1]], kept if wanted else slice(None)

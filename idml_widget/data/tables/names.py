@@ -1,0 +1,45 @@
+"""Finding columns by name or pattern, however the header was typed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+Columns: TypeAlias = str | Sequence[str]
+"""A column name, a regular expression for whole names, or a list of either."""
+
+# How far down a file its header may stand, below titles and notes.
+HEADER_SEARCH_ROWS = 100
+
+
+def as_list(columns: Columns | None) -> list[str]:
+    """One name or several, as a list."""
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str | int) else list(columns)
+
+
+def fold(name: object) -> str:
+    """A name without the case and spacing that carry no meaning."""
+    return " ".join(str(name).split()).casefold()
+
+
+def matching(wanted: str, names: Iterable[str]) -> list[str]:
+    """The names that `wanted` stands for: itself, itself in another case, or its matches."""
+    names = list(names)
+    if found := [name for name in names if name == str(wanted)]:
+        return found
+    if found := [name for name in names if fold(name) == fold(wanted)]:
+        return found
+    try:
+        pattern = re.compile(str(wanted), re.IGNORECASE)
+    except re.error:
+        return []
+    return [name for name in names if name and pattern.fullmatch(name)]
+
+
+def header_score(cells: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
+    """Higher for a likelier header: the wanted columns it names, then its filled cells."""
+    found = sum(bool(matching(name, cells)) for name in wanted)
+    filled = sum(map(bool, cells))
+    # Where every wanted column is named, a wider row further down is data and must not win.
+    return found, min(filled, 2) if found and found == len(wanted) else filled

@@ -1,0 +1,177 @@
+"""What every kind of file or in-memory table offers, and the kinds that DuckDB reads as typed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+BATCH_ROWS = 1 << 17
+# One Parquet query covers about this many rows, so that a filter which keeps few still reports.
+_QUERY_ROWS = 1_900_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a table. `rows` are their positions in it; `read` counts all rows passed."""
+
+    cells: Mapping[str, pa.Array]
+    rows: NDArray[np.int64]
+    read: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A row is of use only if one of `columns` holds all the pieces of one of `spellings`, in
+    order. Rows that fail may be skipped while reading; the exact test comes later."""
+
+    columns: Sequence[str]
+    spellings: Sequence[Sequence[str]]
+
+
+class Part(Protocol):
+    """One file, or one in-memory table."""
+
+    columns: list[str]
+    n_rows: int | None
+
+    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]: ...
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """A private database that neither downloads extensions nor spills patient data to disk."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": "",
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def identifier(name: str) -> str:
+    """A column name as SQL."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Text as SQL."""
+    return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def path_literal(path: Path) -> str:
+    """A path as SQL. DuckDB would take brackets and stars in a file's name for a glob."""
+    return literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path.absolute())))
+
+
+def condition(hints: Sequence[Hint], sql_of: Mapping[str, str]) -> str:
+    """The hints as one SQL test, given the SQL for each column that this part has."""
+    tests = []
+    for hint in hints:
+        either = [
+            f"CAST({sql_of[column]} AS VARCHAR) LIKE {literal('%' + '%'.join(pieces) + '%')}"
+            for column in hint.columns
+            if column in sql_of
+            for pieces in hint.spellings
+        ]
+        tests.append(f"({' OR '.join(either) or 'false'})")
+    return " AND ".join(tests) or "true"
+
+
+def arrow_reader(connection: duckdb.DuckDBPyConnection, query: str) -> pa.RecordBatchReader:
+    """The result of a query, a batch at a time."""
+    result: Any = connection.sql(query)
+    # DuckDB renamed this method in version 1.5.
+    read = getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader
+    return read(BATCH_ROWS)
+
+
+def stream(
+    connection: duckdb.DuckDBPyConnection,
+    rows_sql: str,
+    sql_of: Mapping[str, str],
+    hints: Sequence[Hint],
+) -> Iterator[Batch]:
+    """Batches from `FROM rows_sql`, for sources in which DuckDB cannot number rows in parallel.
+
+    The filter comes back as a column, so that rows are counted here before they are dropped.
+    """
+    selected = [*sql_of.values(), f"coalesce({condition(hints, sql_of)}, false)"]
+    named = ", ".join(f"{sql} AS c{at}" for at, sql in enumerate(selected))
+    read = 0
+    for batch in arrow_reader(connection, f"SELECT {named} FROM {rows_sql}"):
+        rows = np.arange(read, read + batch.num_rows)
+        read += batch.num_rows
+        if hints:
+            keep = batch.columns[-1]
+            rows, batch = rows[keep.to_numpy(zero_copy_only=False)], batch.filter(keep)
+        yield Batch(dict(zip(sql_of, batch.columns, strict=False)), rows, read)
+
+
+class ArrowPart:
+    """An Arrow table or dataset, or a Polars frame."""
+
+    def __init__(self, table: Any) -> None:
+        if hasattr(table, "collect"):
+            table = table.collect()
+        # A stream can be read only once, and a table may be needed twice.
+        self._table = table if hasattr(table, "scanner") else pa.table(table)
+        self._sql_of = {name.strip(): identifier(name) for name in self._table.schema.names}
+        self.columns = [name.strip() for name in self._table.schema.names]
+        self.n_rows: int | None = getattr(self._table, "num_rows", None)
+
+    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
+        with connect() as connection:
+            connection.register("source", self._table)
+            yield from stream(connection, "source", {c: self._sql_of[c] for c in columns}, hints)
+
+
+class ParquetPart:
+    """One Parquet file. Folders named `key=value` below `root` give it further columns."""
+
+    def __init__(self, path: Path, root: Path | None = None) -> None:
+        self._path = path
+        with pq.ParquetFile(path) as file:
+            names, metadata = file.schema_arrow.names, file.metadata
+        sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
+        self._group_ends = np.cumsum(sizes)
+        self._sql_of = {name.strip(): identifier(name) for name in names}
+        for folder in path.relative_to(root).parent.parts if root else ():
+            key, is_partition, value = folder.partition("=")
+            if is_partition:
+                missing = value == "__HIVE_DEFAULT_PARTITION__"
+                self._sql_of.setdefault(key, literal("" if missing else value))
+        self.columns = list(self._sql_of)
+        self.n_rows: int | None = metadata.num_rows
+
+    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
+        sql_of = {column: self._sql_of[column] for column in columns}
+        selected = "".join(f"{sql} AS c{at}, " for at, sql in enumerate(sql_of.values()))
+        start = 0
+        with connect() as connection:
+            connection.execute("SET parquet_metadata_cache = true")
+            for end in map(int, self._group_ends):
+                if end - start < _QUERY_ROWS and end < self._group_ends[-1]:
+                    continue
+                query = f"""
+                    SELECT {selected} file_row_number
+                    FROM read_parquet({path_literal(self._path)}, file_row_number = true,
+                                      hive_partitioning = false)
+                    WHERE file_row_number >= {start} AND file_row_number < {end}
+                      AND {condition(hints, sql_of)}"""
+                for batch in arrow_reader(connection, query):
+                    rows = batch.columns[-1].to_numpy()
+                    cells = dict(zip(sql_of, batch.columns, strict=False))
+                    yield Batch(cells, rows, int(rows[-1]) + 1)
+                yield Batch({}, np.empty(0, np.int64), end)
+                start = end
