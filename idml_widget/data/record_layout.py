@@ -63,9 +63,9 @@ class RecordOptions:
         negative = values < 0
         if self.missing_among([f"{value:.12g}" for value in np.unique(values[negative])[:1000]]):
             values[negative] = np.nan
-        for word in self.missing_words:
-            if re.fullmatch(r"-?\d+(\.\d+)?", word):
-                values[values == float(word)] = np.nan
+        if listed := [float(w) for w in self.missing_words if re.fullmatch(r"-?\d+(\.\d+)?", w)]:
+            at = np.flatnonzero(values <= max(listed))
+            values[at[np.isin(values[at], listed)]] = np.nan
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,22 @@
-"""Synthetic patients and discharges, and loaders for public data."""
+"""Synthetic patients and discharges, and loaders for public data.
 
+Only the `fetch_*` loaders use the network, and only for files not yet in `data_home`.
+"""
+
+from idml_widget.datasets.diabetes130 import fetch_diabetes130
+from idml_widget.datasets.eicu import fetch_eicu_demo
 from idml_widget.datasets.journey_tables import JourneyTables
+from idml_widget.datasets.nhds import fetch_nhds2010
+from idml_widget.datasets.physionet2012 import fetch_physionet2012
+from idml_widget.datasets.synthetic_discharges import make_discharges
 from idml_widget.datasets.synthetic_journeys import make_journeys
 
-__all__ = ["JourneyTables", "make_journeys"]
+__all__ = [
+    "JourneyTables",
+    "fetch_diabetes130",
+    "fetch_eicu_demo",
+    "fetch_nhds2010",
+    "fetch_physionet2012",
+    "make_discharges",
+    "make_journeys",
+]

@@ -1,5 +1,6 @@
 """What every dataset of journeys comes as."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,3 +42,14 @@ class JourneyTables:
             f".{name}: {len(t):,} rows of {', '.join(t.columns)}" for name, t in tables.items()
         ]
         return "\n".join([*lines, self.credit])
+
+
+def stack_events(
+    parts: Iterable[tuple[pd.Series, pd.Series, pd.Series]], titles: Mapping[str, str]
+) -> pd.DataFrame:
+    """Columns of patient, time and code as one table, which notes the titles for `Journeys`."""
+    frames = [pd.DataFrame({"patient": p, "time": t, "code": c}).dropna() for p, t, c in parts]
+    events = pd.concat([frame for frame in frames if len(frame)] or frames).drop_duplicates()
+    events = events.sort_values(list(events.columns), ignore_index=True)
+    events.attrs["code_titles"] = dict(titles)
+    return events

@@ -72,8 +72,10 @@ class FixedWidthPart:
 
     n_rows: int | None = None
 
-    def __init__(self, path: Path, spans: Mapping[str, tuple[int, int]]) -> None:
-        self._path, self._spans = path, spans
+    def __init__(
+        self, path: Path, spans: Mapping[str, tuple[int, int]], *, skip: int, shortest: int
+    ) -> None:
+        self._path, self._spans, self._skip, self._shortest = path, spans, skip, shortest
         self.columns = list(spans)
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
@@ -85,7 +87,9 @@ class FixedWidthPart:
             read_csv({path_literal(self._path)}, auto_detect = false, header = false,
                      delim = '\x1f', quote = '', escape = '', columns = {{'line': 'VARCHAR'}},
                      strict_mode = false, compression = {_compression(self._path)},
-                     hive_partitioning = false)
-            WHERE trim(line, ' \x1a') <> ''"""
+                     skip = {self._skip}, hive_partitioning = false)
+            WHERE CASE WHEN strlen(line) >= {self._shortest} THEN line[1] <> ' ' OR trim(line) <> ''
+                       WHEN coalesce(trim(line, ' \x1a'), '') = '' THEN false
+                       ELSE error('a line is shorter than its load program says') END"""
         with connect() as connection:
             yield from stream(connection, rows, sql_of, hints)
