@@ -1,0 +1,129 @@
+"""Patients described in clinical words: the columns that explanations compare and filters match."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from idml_widget.data.journeys import Journeys
+
+_MOST_CATEGORIES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Columns of one kind.
+
+    With `numeric` off, `values` marks who has each feature. With it on, the stored entries of
+    `values` (zeros included) are the numbers that are known, and all others are missing.
+    """
+
+    kind: str
+    names: NDArray[np.object_]
+    titles: NDArray[np.object_]
+    values: sparse.csr_array  # patients x features
+    numeric: bool = False
+    known: NDArray[np.bool_] | None = None
+    """The patients for whom a share can be told; None for all."""
+
+    def moments(self, rows: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
+        """Count, sum and sum of squares of each column over `rows` (3 x features)."""
+        part = self.values if rows is None else self.values[rows]
+        width, data = part.shape[1], part.data.astype(np.float64)
+        counts = np.bincount(part.indices, minlength=width)
+        if self.numeric:
+            return np.array([counts, *(np.bincount(part.indices, data**p, width) for p in (1, 2))])
+        known = self.known if rows is None or self.known is None else self.known[rows]
+        patients = part.shape[0] if known is None else known.sum()
+        return np.array([np.full(width, patients), counts, counts], dtype=np.float64)
+
+    @cached_property
+    def totals(self) -> NDArray[np.float64]:
+        return self.moments()
+
+
+class Features:
+    """Codes, measurements, timing and attributes of each patient, computed once."""
+
+    def __init__(self, journeys: Journeys) -> None:
+        self.journeys = journeys
+        self.n_visits = np.diff(journeys.visit_starts)
+        patient = np.repeat(np.arange(len(journeys), dtype=np.int32), self.n_visits)
+        rank = np.arange(len(patient)) - journeys.visit_starts[patient]
+        self.visit_patient = patient
+        self.visit_position = ((rank + 0.5) / self.n_visits[patient]).astype(np.float32)
+        """How far through its journey each visit is, between 0 and 1."""
+        self.blocks = [*self._event_blocks(), self._journey_block(), *self._attribute_blocks()]
+
+    def block(self, kind: str) -> Block | None:
+        return next((block for block in self.blocks if block.kind == kind), None)
+
+    def _event_blocks(self) -> Iterator[Block]:
+        journeys, vocabulary = self.journeys, self.journeys.vocabulary
+        names, titles = (vocabulary[column].to_numpy(object) for column in ("name", "title"))
+        per_visit = np.diff(journeys.event_starts)
+        patient, code = np.repeat(self.visit_patient, per_visit), journeys.event_codes
+
+        def means(values: NDArray[np.float32], keep: NDArray[np.bool_] | slice) -> sparse.csr_array:
+            # As complex numbers, sums and counts stay side by side and a sum of zero stays stored.
+            cells = (values[keep] + np.complex64(1j), (patient[keep], code[keep]))
+            table = sparse.csr_array(cells, shape=(len(journeys), len(names)))
+            table.data = table.data.real / table.data.imag
+            return table
+
+        position = np.repeat(self.visit_position, per_visit)
+        yield Block("code", names, titles, means(position, slice(None)))
+        plain = ~vocabulary["measured"].to_numpy(bool)[code] & (self.n_visits[patient] > 2)
+        yield Block("timing", names, titles, means(position, plain), numeric=True)
+        if journeys.event_values is not None:
+            readings = means(journeys.event_values, np.isfinite(journeys.event_values))
+            yield Block("measurement", names, titles, readings, numeric=True)
+
+    def _journey_block(self) -> Block:
+        journeys = self.journeys
+        first, last = journeys.visit_starts[:-1], journeys.visit_starts[1:] - 1
+        span = (
+            "days from first visit to last" if journeys.dated else "time from first visit to last"
+        )
+        table = {
+            "number of visits": self.n_visits,
+            "codes a visit": np.diff(journeys.event_starts[journeys.visit_starts]) / self.n_visits,
+            span: journeys.visit_times[last] - journeys.visit_times[first],
+        }
+        return _numbers("journey", pd.DataFrame(table))
+
+    def _attribute_blocks(self) -> Iterator[Block]:
+        for name, column in self.journeys.attributes.items():
+            if is_number(column):
+                yield _numbers("attribute", column.to_frame())
+                continue
+            level, levels = categories(column)
+            if 1 < len(levels) <= _MOST_CATEGORIES:  # more is an identifier or free text
+                rows = np.flatnonzero(level >= 0)
+                marks = (np.ones(len(rows), np.float32), (rows, level[rows]))
+                values = sparse.csr_array(marks, shape=(len(column), len(levels)))
+                names = np.array([f"{name}={value}" for value in levels], object)
+                yield Block("attribute", names, np.full_like(names, ""), values, known=level >= 0)
+
+
+def is_number(column: pd.Series) -> bool:
+    """Whether an attribute is a quantity. Numbers with few values are usually coded categories."""
+    return bool(pd.api.types.is_numeric_dtype(column) and column.nunique() > 8)
+
+
+def categories(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
+    """Each patient's category (-1 if missing) and the categories as text."""
+    level, levels = pd.factorize(column, sort=True)
+    return level, [f"{value:g}" if isinstance(value, float) else str(value) for value in levels]
+
+
+def _numbers(kind: str, table: pd.DataFrame) -> Block:
+    numbers = table.to_numpy(np.float64, na_value=np.nan)
+    cells = np.nonzero(np.isfinite(numbers))
+    names = np.array([str(name) for name in table], object)
+    values = sparse.csr_array((numbers[cells], cells), shape=numbers.shape)
+    return Block(kind, names, np.full_like(names, ""), values, numeric=True)

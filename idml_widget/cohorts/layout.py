@@ -1,0 +1,77 @@
+"""The map: two coordinates a patient, aligned from round to round."""
+
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import orthogonal_procrustes
+
+from idml_widget.cohorts import umap_process
+from idml_widget.progress import Job
+
+Points: TypeAlias = NDArray[np.float32]
+
+_FIRST_EPOCHS, _LATER_EPOCHS = 300, 150
+# Rounds that nobody looked at are mapped when a later one is, so that the map is the same with or
+# without a widget. Past this many points in all, they are passed over.
+_MOST_CAUGHT_UP = 50_000
+
+
+class Layout:
+    """One round's map. UMAP runs when asked, starting from the round before."""
+
+    def __init__(self, embedding: NDArray[np.float32], seed: int, before: "Layout | None") -> None:
+        self.points: Points | None = None
+        """The finished map."""
+        self._embedding, self._seed = embedding, seed
+        self._backlog: int = 0
+        if before is not None and before.points is None:
+            self._backlog = before._backlog + len(embedding)
+            if self._backlog > _MOST_CAUGHT_UP:
+                self._backlog, before = before._backlog, before._before
+        self._before: Layout | None = before
+
+    @cached_property
+    def sketch(self) -> Points:
+        """The two principal components: at hand at once, and shown until UMAP is ready."""
+        centred = self._embedding - self._embedding.mean(axis=0)
+        axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
+        before = self._before
+        return aligned(centred @ axes[:, :2], before and before.stand_in()[0])
+
+    def stand_in(self) -> tuple[Points, bool]:
+        """The best map there is now, and whether UMAP drew it, for this round or the last."""
+        for layout in (self, self._before):
+            if layout is not None and layout.points is not None:
+                return layout.points, True
+        return self.sketch, False
+
+    def draw(self) -> Job[Points]:
+        """Compute `points`, if that is still to do."""
+        before = self._before
+        if self.points is not None:
+            return self.points
+        start = self.sketch if before is None else (yield from before.draw())
+        # UMAP spreads identical rows into a cloud, so each is placed once.
+        rows = np.ascontiguousarray(self._embedding)
+        as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+        _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+        if len(first) <= umap_process.NEIGHBOURS:
+            points = self.sketch
+        else:
+            epochs = _FIRST_EPOCHS if before is None else _LATER_EPOCHS
+            placed = yield from umap_process.embed(rows[first], start[first], epochs, self._seed)
+            points = placed[copy_of]
+        self.points, self._before = aligned(points, start), None
+        return self.points
+
+
+def aligned(points: Points, target: Points | None) -> Points:
+    """Centre the points, scale them to unit spread, and turn or mirror them to match `target`."""
+    points = points - points.mean(axis=0)
+    spread = np.sqrt((points**2).sum(axis=1).mean())
+    points = points / spread if spread > 1e-6 else np.zeros_like(points)
+    if target is not None:
+        points = points @ orthogonal_procrustes(points, target)[0]
+    return np.ascontiguousarray(points, dtype=np.float32)

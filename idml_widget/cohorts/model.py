@@ -1,0 +1,315 @@
+"""The estimator for cohort discovery."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from idml_widget.cohorts import explanation, learning, neighbours, scores, search
+from idml_widget.cohorts.editor import Patients, StudyEditor
+from idml_widget.cohorts.features import Features
+from idml_widget.cohorts.feedback import Feedback
+from idml_widget.cohorts.links import Rows
+from idml_widget.cohorts.study import Study, after_round
+from idml_widget.cohorts.undo import Trail
+from idml_widget.data.journeys import Journeys
+from idml_widget.progress import Job, Progress, finish
+
+MOST_COHORTS = 200
+
+
+class CohortModel(StudyEditor):
+    """Cohorts of patient journeys that follow an analyst's must-link and cannot-link feedback.
+
+    Wherever a method takes `who`, it is the name of a cohort, the name of a group, or patient ids.
+
+    Parameters
+    ----------
+    n_cohorts
+        How many cohorts to form. By default this is chosen from the data and links, each round.
+    use_lstm
+        False leaves the LSTM out, to see what it adds.
+    device
+        A torch device. "auto" takes a CUDA GPU if there is one.
+    random_state
+        The same seed and feedback give the same cohorts. None draws a new seed at each `fit`.
+    verbose
+        Show a progress bar for work that takes a while.
+
+    Examples
+    --------
+    >>> from idml_widget import Journeys, datasets
+    >>> data = datasets.make_journeys(300, random_state=0)
+    >>> journeys = Journeys(data.events, codes="code", attributes=data.patients)
+    >>> model = CohortModel(n_cohorts=2).fit(journeys)
+    >>> first, second = (ids[:20] for ids in journeys.attributes.groupby("sex").groups.values())
+    >>> model = model.must_link(first, "A").must_link(second, "B").cannot_link("A", "B").refine()
+    >>> sorted(model.labels_.unique())
+    ['A', 'B']
+    """
+
+    def __init__(
+        self,
+        n_cohorts: int | None = None,
+        *,
+        use_lstm: bool = True,
+        device: str = "auto",
+        random_state: int | None = 0,
+        verbose: bool = True,
+    ) -> None:
+        self.n_cohorts = n_cohorts
+        self.use_lstm = use_lstm
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, journeys: Journeys, y: None = None) -> Self:
+        """Learn from the journeys alone and form first cohorts. This starts a new study."""
+        finish(self.fit_steps(journeys), verbose=self.verbose)
+        return self
+
+    def refine(self) -> Self:
+        """Run one round: retrain from the present weights on all feedback, and cluster again."""
+        finish(self.refine_steps(), verbose=self.verbose)
+        return self
+
+    def fit_steps(self, journeys: Journeys) -> Job[None]:
+        """`fit` as a generator of progress. Closing it early changes nothing."""
+        n_cohorts = checked_count(self.n_cohorts, len(checked_journeys(journeys)))
+        seed = int(np.random.default_rng(self.random_state).integers(2**31 - 2**16))
+        metric = yield from learning.pretrain(
+            journeys, seed=seed, device=_device(self.device), use_lstm=self.use_lstm
+        )
+        yield Progress("Finding cohorts")
+        none = Feedback()
+        cohorts = learning.cluster(metric, none.links, n_cohorts=n_cohorts, seed=seed)
+        study = after_round(None, metric, cohorts, trained_on=none, n_cohorts=n_cohorts, seed=seed)
+        yield Progress("Finding cohorts")
+        vars(self).pop("_features", None)
+        vars(self).update(journeys_=journeys, _seed=seed, _trail=Trail(study))
+        self._announce()
+
+    def refine_steps(self) -> Job[None]:
+        """`refine` as a generator of progress. Closing it early changes nothing."""
+        start = self._study
+        n_cohorts = checked_count(self._wanted_cohorts, len(start.labels))
+        links, seed = start.feedback.links, self._seed + start.round.number + 1
+        losses: list[float] = []
+        metric = yield from _noting_losses(
+            learning.retrain(start.round.metric, links, n_cohorts=n_cohorts, seed=seed), losses
+        )
+        yield Progress("Finding cohorts")
+        cohorts = learning.cluster(metric, links, n_cohorts=n_cohorts, seed=seed)
+        yield Progress("Finding cohorts")
+        held_back = learning.held_back_score(metric, links, seed=seed)
+        yield Progress("Finding cohorts")
+
+        def swap_in(study: Study) -> Study:
+            if study.round.metric is not start.round.metric:
+                raise ValueError("The model moved to another round while this one ran. Try again.")
+            return after_round(
+                study,
+                metric,
+                cohorts,
+                trained_on=start.feedback,
+                n_cohorts=n_cohorts,
+                seed=self._seed,
+                losses=losses,
+                held_back=held_back,
+            )
+
+        self._edit(f"round {start.round.number + 1}", swap_in)
+
+    @property
+    def labels_(self) -> pd.Series:
+        """Each patient's cohort, by name."""
+        study = self._study
+        return _named(study.labels, study, self.journeys_)
+
+    @property
+    def n_cohorts_(self) -> int:
+        return len(self._study.names)
+
+    @property
+    def confidence_(self) -> pd.Series:
+        """How sure each patient's cohort is, from 0 to 1."""
+        confidence = self._study.round.cohorts.confidence
+        return pd.Series(confidence, self.journeys_.ids, name="confidence", copy=True)
+
+    @property
+    def embedding_(self) -> pd.DataFrame:
+        """Each patient in the learned space, where the cohorts are found."""
+        return pd.DataFrame(self._study.round.metric.embedding, self.journeys_.ids, copy=True)
+
+    @property
+    def layout_(self) -> pd.DataFrame:
+        """`x` and `y` on the UMAP map, computed on first use."""
+        points = finish(self._study.round.layout.draw(), verbose=self.verbose)
+        return pd.DataFrame(points, self.journeys_.ids, ["x", "y"], copy=True)
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """A row for each round, from round 0, before any feedback."""
+        summaries = [outcome.summary for outcome in self._study.round.history]
+        return pd.DataFrame(summaries).rename_axis("round")
+
+    @property
+    def moves_(self) -> pd.DataFrame:
+        """The patients who changed cohort in the last round, with `before` and `after`."""
+        latest = self._study.round
+        before = np.array(latest.old_names, object)[latest.came_from]
+        return self.labels_.to_frame("after").assign(before=before).iloc[latest.moved, ::-1]
+
+    @property
+    def strays_(self) -> pd.DataFrame:
+        """Grouped patients who probably do not belong there, with `group` and `chance`."""
+        study = self._study
+        found = [(row, name) for name in study.feedback.groups for row in study.strays(name)]
+        rows = [row for row, _ in found]
+        columns = {"group": [name for _, name in found], "chance": study.stray_chance[rows]}
+        return pd.DataFrame(columns, self._ids(rows)).sort_values("chance", ascending=False)
+
+    def transform(self, journeys: Journeys) -> pd.DataFrame:
+        """Embed other patients in the learned space. Codes that `fit` never saw are ignored."""
+        metric = self._study.round.metric
+        return pd.DataFrame(metric.transform(checked_journeys(journeys)), journeys.ids)
+
+    def predict(self, journeys: Journeys) -> pd.Series:
+        """The cohorts of other patients, from their journeys alone."""
+        study = self._study
+        labels = study.round.cohorts.assign(self.transform(journeys).to_numpy())
+        return _named(labels, study, journeys)
+
+    def evaluate(self, truth: Any, *, by_round: bool = False) -> pd.DataFrame:
+        """NMI, ARI and purity against reference labels, which never reach training.
+
+        `truth` is a Series indexed by patient id, or an attribute's name. The row "all" scores all
+        patients with a label, and "unlinked" those that the round's feedback did not mention.
+        """
+        history = self._study.round.history
+        labels = scores.reference_labels(truth, self.journeys_)
+        table = {
+            (number, who): scores.agreement(labels[among], outcome.labels[among])
+            for number, outcome in enumerate(history)
+            if by_round or outcome is history[-1]
+            for who, among in (("all", slice(None)), ("unlinked", ~outcome.linked))
+        }
+        frame = pd.DataFrame.from_dict(table, orient="index").rename_axis(["round", None])
+        return frame if by_round else frame.droplevel("round")
+
+    def explain(self, who: Any = None, against: Any = None, *, n: int = 10) -> pd.DataFrame:
+        """The codes, measurements and attributes that most set `who` apart, clearest first.
+
+        They are compared with `against`, or with all other patients. `inside` and `outside` are
+        shares or means, and `effect` is Cohen's h or d. With no `who`, every cohort is explained.
+        """
+        if who is None:
+            names = self._study.names
+            tables = [self.explain(name, against, n=n).assign(cohort=name) for name in names]
+            table = pd.concat(tables, ignore_index=True)
+            return table[["cohort", *table.columns[:-1]]]
+        rows, others = self._who(who), None if against is None else self._who(against)
+        if others is not None:
+            others = np.setdiff1d(others, rows)
+        return explanation.compare(self._features, rows, others, n)
+
+    def course(self, who: Any, against: Any = None, *, n: int = 6) -> pd.DataFrame:
+        """How the codes and measurements that set `who` apart run over their journeys."""
+        table = self.explain(who, against, n=10 * n)
+        telling = table["kind"].isin(["timing", "measurement"]) | (
+            (table["kind"] == "code") & (table["effect"] > 0)
+        )
+        codes = table.loc[telling, "feature"].unique()[:n].tolist()
+        return explanation.course(self._features, self._who(who), codes)
+
+    def typical(self, who: Any, n: int = 5) -> pd.Index:
+        """The most typical of these patients, the most typical first."""
+        return self._ids(neighbours.typical(self._study.round.metric.embedding, self._who(who), n))
+
+    def similar(self, who: Any, n: int = 20, among: Patients = None) -> pd.Index:
+        """The other patients most like these, the most alike first."""
+        embedding = self._study.round.metric.embedding
+        pool = np.arange(len(embedding)) if among is None else self._rows(among)
+        return self._ids(neighbours.similar(embedding, self._who(who), n, pool))
+
+    def matching(self, query: str) -> pd.Index:
+        """The patients who meet a query such as `"I50* & age>=65 & sex=F"` or `"heart failure"`."""
+        return self._ids(search.matching(self._features, query))
+
+    def suggest_name(self, who: Any) -> str | None:
+        """A name from what most sets these patients apart; None if nothing does."""
+        study = self._study
+        taken = {*study.names, *study.feedback.groups} - {who if isinstance(who, str) else None}
+        return explanation.suggest_name(self._features, self._who(who), taken)
+
+    def suggest(self, n: int = 20, among: Patients = None) -> pd.DataFrame:
+        """The unlinked patients whose group it would teach most to know, best first."""
+        if not isinstance(n, Integral) or n < 1:
+            raise ValueError(f"Ask for one patient or more, not {n!r}.")
+        study, pool = self._study, None if among is None else self._rows(among)
+        latest = study.round
+        rows, priority = learning.suggest(
+            latest.metric, latest.cohorts, study.feedback.links, n, pool, seed=self._seed
+        )
+        table = pd.concat([self.labels_.iloc[rows], self.confidence_.iloc[rows]], axis=1)
+        return table.assign(priority=priority)
+
+    @cached_property
+    def _features(self) -> Features:
+        self._study  # noqa: B018  (raises if there has been no fit)
+        return Features(self.journeys_)
+
+    def _who(self, who: Any) -> Rows:
+        return self._study.members(who) if isinstance(who, str) else self._rows(who)
+
+
+def _named(labels: NDArray[np.int64], study: Study, journeys: Journeys) -> pd.Series:
+    return pd.Series(pd.Categorical.from_codes(labels, study.names), journeys.ids, name="cohort")
+
+
+def _noting_losses(job: Job[learning.Metric], losses: list[float]) -> Job[learning.Metric]:
+    try:
+        while True:
+            progress = next(job)
+            if progress.loss is not None:
+                losses.append(progress.loss)
+            yield progress
+    except StopIteration as end:
+        metric: learning.Metric = end.value
+        return metric
+
+
+def checked_journeys(journeys: Journeys) -> Journeys:
+    if not isinstance(journeys, Journeys):
+        raise TypeError(
+            f"Expected Journeys, not {type(journeys).__name__}. Wrap a table as "
+            "Journeys(table, patient=..., time=..., codes=...)."
+        )
+    return journeys
+
+
+def checked_count(n_cohorts: int | None, n_patients: int) -> int | None:
+    if n_cohorts is None:
+        return None
+    if not isinstance(n_cohorts, Integral) or not 1 <= n_cohorts <= MOST_COHORTS:
+        raise ValueError(
+            f"The number of cohorts must be a whole number from 1 to {MOST_COHORTS}, or None to "
+            f"have it chosen; not {n_cohorts!r}."
+        )
+    if n_cohorts > n_patients:
+        raise ValueError(f"Too few patients ({n_patients}) for {n_cohorts} cohorts. Ask for fewer.")
+    return int(n_cohorts)
+
+
+def _device(name: str) -> str:
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.empty(0, device=name)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"torch cannot use the device {name!r}. Try 'auto' or 'cpu'.") from error
+    return name

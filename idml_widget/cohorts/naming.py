@@ -1,0 +1,80 @@
+"""Names and colours that cohorts keep from round to round."""
+
+from collections.abc import Collection, Iterable
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from idml_widget.cohorts.feedback import Feedback
+
+# Two cohorts of successive rounds are the same one if they share this much of their union.
+_LEAST_OVERLAP = 0.2
+_LONGEST_NAME = 200
+
+
+def clean_name(name: object) -> str:
+    text = str(name).strip()
+    if not 0 < len(text) <= _LONGEST_NAME:
+        raise ValueError(f"A name needs between 1 and {_LONGEST_NAME} characters.")
+    return text
+
+
+def numbered(stem: str, taken: Collection[str], start: int = 1) -> str:
+    """The first of "stem 1", "stem 2" ... that is free."""
+    return next(name for n in count(start) if (name := f"{stem} {n}") not in taken)
+
+
+def name_cohorts(
+    labels: NDArray[np.int64],
+    feedback: Feedback,
+    old_labels: NDArray[np.int64] | None = None,
+    old_names: tuple[str, ...] = (),
+) -> tuple[str, ...]:
+    """Name each cohort after the largest group that it holds most of, else as it was before."""
+    sizes = np.bincount(labels)
+    names: dict[int, str] = {}
+    for group, rows in sorted(feedback.groups.items(), key=lambda item: -len(item[1])):
+        held = np.bincount(labels[rows])
+        if held.max() * 2 > len(rows):
+            names.setdefault(int(held.argmax()), group)
+
+    if old_labels is not None:
+        shared = np.zeros((len(sizes), len(old_names)))
+        np.add.at(shared, (labels, old_labels), 1)
+        overlap = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
+        overlap[list(names)] = 0
+        overlap[:, [name in feedback.groups for name in old_names]] = 0
+        for new, old in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
+            if overlap[new, old] >= _LEAST_OVERLAP:
+                names[int(new)] = old_names[old]
+
+    for cohort in np.argsort(-sizes, kind="stable").tolist():
+        if cohort not in names:
+            names[cohort] = numbered("Cohort", {*names.values(), *old_names, *feedback.groups})
+    return tuple(names[cohort] for cohort in range(len(sizes)))
+
+
+def assign_colours(
+    groups: Iterable[str], cohorts: Iterable[str], wanted: dict[str, int]
+) -> dict[str, int]:
+    """A palette position for each name, `wanted` where possible.
+
+    No two groups share one, nor two cohorts. A cohort named after a group has that group's.
+    """
+    groups, cohorts = list(groups), list(cohorts)
+    worn = {wanted[name] for name in (*groups, *cohorts) if name in wanted}
+
+    def share_out(names: list[str], colours: dict[str, int]) -> dict[str, int]:
+        for name in names:
+            if name not in colours and name in wanted and wanted[name] not in colours.values():
+                colours[name] = wanted[name]
+        for name in names:
+            if name not in colours:
+                colours[name] = next(colour for colour in count() if colour not in worn)
+                worn.add(colours[name])
+        return colours
+
+    of_groups = share_out(groups, {})
+    return of_groups | share_out(cohorts, {n: of_groups[n] for n in cohorts if n in of_groups})
