@@ -15,6 +15,8 @@ from idml_widget.data.tables.frames import cell_text
 MISSING_WORDS = frozenset(
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N", ".", "?", "-"]
 )
+# HCUP fills a missing number with one digit repeated to the width of its field.
+FILLER = re.compile(r"-([5-9])\1*(\.\1+)?")
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"

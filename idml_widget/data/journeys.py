@@ -12,7 +12,7 @@ from idml_widget.data.codes.options import CodeOptions, PerField, Titles
 from idml_widget.data.ids import id_texts
 from idml_widget.data.ragged import pick, run_starts
 from idml_widget.data.read_journeys import JourneyData, JourneyOptions, read_journeys
-from idml_widget.data.summary import Summary, counted, listed, report
+from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
 from idml_widget.data.tables import Columns, Source
 from idml_widget.data.times import DAY, Window
 from idml_widget.data.visits import Visits
@@ -193,6 +193,7 @@ class Journeys:
         notes = [
             ("Attributes", ", ".join(map(str, self.attributes.columns))),
             ("Left out", listed(self.left_out)),
+            invalid_note(self._data.n_invalid),
         ]
         commonest = self.vocabulary.assign(count=carriers)
         return Summary(f"Journeys: {', '.join(counts)}", commonest, len(self), "patients", notes)

@@ -54,6 +54,7 @@ class JourneyData:
     dated: bool
     attributes: pd.DataFrame
     left_out: dict[str, int]
+    n_invalid: int
     source: str
 
 
@@ -124,6 +125,7 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
         times.kind == "date",
         attributes,
         {reason: count for reason, count in left_out.items() if count},
+        sum(len(field.invalid) for field in fields),
         table.name,
     )
 
@@ -202,7 +204,7 @@ def _events(
     words: list[_Word] = []
     rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     for field, own in zip(fields, pairs, strict=True):
-        field.check_zeros()
+        field.check()
         rows += [at for at, _ in own]
         codes += [code + np.int32(len(words)) for _, code in own]
         kind = field.name if len(fields) > 1 else ""

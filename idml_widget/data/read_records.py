@@ -41,6 +41,7 @@ class RecordData:
     weights: NDArray[np.float64] | None
     index: pd.Index
     left_out: dict[str, int]
+    n_invalid: int
     source: str
     filters: tuple[str, ...]
     n_unfiltered: int
@@ -110,9 +111,9 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         raise ValueError(f"There are no rows in {table.name}.")
 
     bands, banded = yield from _band_numbers(scan, options, filtered=bool(hints))
-    if not hints:  # The few rows that pass a filter are no sample of a column.
-        for reader in layout.readers:
-            reader.codes.check_zeros()
+    fields = {reader.codes.name: reader.codes for reader in layout.readers}.values()
+    for field in fields:
+        field.check()
     items, places = item_table(layout.readers, scan.met, bands, options)
     wanted = [
         np.isin(items.index, patterns.match(pattern, items, layout.fields)) for pattern in filters
@@ -135,8 +136,18 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     if hints:
         index = index.take(np.concatenate(scan.rows))
     return RecordData(
-        *(items, layout.fields, starts, packed, patients, weights, index[kept]),
-        *(left_out, table.name, filters, scan.n_read),
+        items=items,
+        fields=layout.fields,
+        record_starts=starts,
+        record_items=packed,
+        patients=patients,
+        weights=weights,
+        index=index[kept],
+        left_out=left_out,
+        n_invalid=sum(len(field.invalid) for field in fields),
+        source=table.name,
+        filters=filters,
+        n_unfiltered=scan.n_read,
     )
 
 

@@ -8,16 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idml_widget.data.bins import Bins
-from idml_widget.data.cells import MISSING_WORDS
+from idml_widget.data.cells import FILLER, MISSING_WORDS
 from idml_widget.data.codes.field import Field
 from idml_widget.data.codes.options import CodeOptions
 from idml_widget.data.ids import id_texts
 from idml_widget.data.tables import Columns, Table
 from idml_widget.data.tables.names import as_list, fold
 from idml_widget.spelling import did_you_mean
-
-# HCUP fills a missing number with one digit repeated to the width of its field.
-_FILLER = re.compile(r"-([5-9])\1*(\.\1+)?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class RecordOptions:
 
     def missing_among(self, negatives: Collection[str]) -> bool:
         """Whether a column's negative values are all fillers, and so stand for missing ones."""
-        return self.missing is None and all(map(_FILLER.fullmatch, negatives))
+        return self.missing is None and all(map(FILLER.fullmatch, negatives))
 
     def blank_missing(self, values: NDArray[np.float64]) -> None:
         """Set the numbers that stand for a missing one to NaN."""

@@ -14,7 +14,7 @@ from idml_widget.data.bins import Bins
 from idml_widget.data.codes.options import CodeOptions, PerField, Titles
 from idml_widget.data.read_records import RecordData, read_records
 from idml_widget.data.record_layout import RecordOptions
-from idml_widget.data.summary import Summary, counted, listed, report
+from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
 from idml_widget.data.tables import Columns, Source
 from idml_widget.progress import finish
 
@@ -93,7 +93,15 @@ class Records:
         verbose: bool = True,
     ) -> None:
         options = RecordOptions(
-            *(sets, categories, numbers, principal, patient, weight, where, labels, missing),
+            sets=sets,
+            categories=categories,
+            numbers=numbers,
+            principal=principal,
+            patient=patient,
+            weight=weight,
+            where=where,
+            labels=labels,
+            missing=missing,
             decimal=decimal,
             coding=CodeOptions(systems, version, roll_up, titles, separator),
         )
@@ -190,6 +198,7 @@ class Records:
             ("Filter", data.filters and f"{' and '.join(data.filters)}, which left out {dropped}"),
             ("Weighted to the population", weighted),
             ("Left out", listed(data.left_out)),
+            invalid_note(data.n_invalid),
         ]
         codes = items[~items["field"].isin(single)]
         return Summary(

@@ -16,13 +16,18 @@ class LeftOutWarning(UserWarning):
 
 
 def counted(count: int, noun: str) -> str:
-    """ "1 visit", "2,000 visits"."""
+    """A count with its noun, in the singular or the plural."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(counts: Mapping[str, int]) -> str:
     """Counts by reason, as part of a sentence."""
     return "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+
+
+def invalid_note(count: int) -> tuple[str, str]:
+    """A note on the cells that were no codes of their system."""
+    return "Not ICD codes, and kept as written", counted(count, "code") if count else ""
 
 
 def report(left_out: Mapping[str, int], table: str) -> None:

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idml_widget.data import limits
-from idml_widget.data.cells import MISSING_WORDS, as_text, is_number, plain
+from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number, plain
+from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
 from idml_widget.data.codes.groups import group_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
 from idml_widget.data.ragged import pick, starts_of
@@ -22,10 +23,6 @@ GROUP = "group"
 
 _JOINER = "\x1f"
 _LIST = re.compile(r"""[\[({]\s*((?:'[^']*'|"[^"]*")(?:[,\s]+(?:'[^']*'|"[^"]*"))*)?,?\s*[\])}]""")
-_READ_AS_TEXT = (
-    "Read the column as text, as in pandas.read_csv(path, dtype=str), or pass the path of the "
-    "original file. In a spreadsheet, format the column as text before the codes go in."
-)
 
 
 class Code(NamedTuple):
@@ -57,7 +54,7 @@ class Field:
         self._numbers: dict[str, int] = {}
         self._spellings: dict[CodeSystem | None, dict[str, tuple[int, ...]]] = {}
         self._mixed = bool(self.version) or len(set(self.systems.values())) > 1
-        self.invalid: set[str] = set()
+        self.invalid: dict[str, CodeSystem] = {}
 
     @property
     def columns(self) -> list[str]:
@@ -101,27 +98,15 @@ class Field:
             return self._describe(group[0], system)
         return Code(*group, GROUP, group[0])
 
-    def check_zeros(self) -> None:
-        """Refuse text that shows the marks of having been a number: 389 for 0389, or 4280.0."""
-        for system in dict.fromkeys(SYSTEMS.get(code.system) for code in self.codes):
-            if system is None or system.version != 9:
-                continue
-            written = [code.key for code in self.codes if code.system == system.name]
-            marks = [text for text in self.invalid if re.fullmatch(r"\d{4,5}\.0", text)]
-            if not marks and not any(code.startswith("0") for code in written):
-                titles = system.titles()
-                unknown = [code for code in written if code not in titles]
-                padded = [code for code in unknown if "0" + code in titles]
-                # Lost zeros explain a code only where the others are whole, billable codes.
-                if len(padded) > len(unknown) / 2 and len(unknown) < len(written) / 2:
-                    undotted = {t.strip() for seen in self._spellings.values() for t in seen}
-                    marks = [code for code in padded if code in undotted]
-            if marks:
-                raise ValueError(
-                    f"The {system.label} codes of {self.name!r} seem to have been numbers once, "
-                    f"which loses zeros: one reads {min(marks)!r}. {_READ_AS_TEXT} "
-                    "Codes written with their dot are taken as they are."
-                )
+    def check(self) -> None:
+        """Refuse a field whose codes, once all are read, show that it is not what it was said to be."""
+        undotted = {
+            text.rpartition(_JOINER)[2].strip() for s in self._spellings.values() for text in s
+        }
+        for system in SYSTEMS.values():
+            valid = {code.key for code in self.codes if code.system == system.name}
+            invalid = {text for text, own in self.invalid.items() if own == system}
+            check_codes(self.name, system, valid, invalid, undotted)
 
     def _cells(
         self, batch: Batch, column: str, system: CodeSystem | None, table: Table
@@ -138,7 +123,7 @@ class Field:
         if numeric and system and len(cells):
             raise ValueError(
                 f"Column {column!r} holds ICD codes as numbers, so zeros may be lost: 0389 becomes "
-                f"389, and 250.00 becomes 250. {_READ_AS_TEXT}"
+                f"389, and 250.00 becomes 250. {READ_AS_TEXT}"
             )
         if self.version:
             versions = as_text(batch.cells[self.version]).fill_null("").take(rows)
@@ -169,6 +154,8 @@ class Field:
             return [code[1:-1].strip() for code in re.findall(r"""'[^']*'|"[^"]*\"""", listed[0])]
         if self.separator:
             return [piece.strip() for piece in cell.split(self.separator)]
+        if system and FILLER.fullmatch(cell):
+            return []
         if system is None or system.bare(cell):
             return [cell]
         # A spreadsheet with decimal commas writes 250.00 as 250,00.
@@ -183,7 +170,7 @@ class Field:
             code = self._describe(bare, system, written)
         else:
             if system:
-                self.invalid.add(written)
+                self.invalid[written] = system
             code = Code(
                 self.labels.get(written, written), self.titles.get(written, ""), "", written
             )
