@@ -1,0 +1,130 @@
+"""The charts of cohort discovery, from the tables that `CohortModel` returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from idml_widget.plots.style import GREY, PALETTE, as_text, figure
+
+MORE, LESS = PALETTE[5], PALETTE[4]
+_LINE = 36  # pixels for a label and the bar or strip under it
+
+
+def label(row: Any) -> str:
+    """A row of `explain` or `course` in words."""
+    name = f"{row.feature} {row.title}" if row.title else row.feature
+    if "|" in name:  # a path, whose last levels say the most
+        name = " › ".join(name.split("|")[-2:])
+    return f"when: {name}" if getattr(row, "kind", "") == "timing" else str(name)
+
+
+def amount(row: Any, value: float) -> str:
+    """A share or mean of that row in words."""
+    if np.isnan(value):
+        return ""
+    if getattr(row, "kind", "") == "timing":
+        return f"{value:.0%} in"
+    if row.measure == "share":
+        return "<1%" if 0 < value < 0.005 else f"{value:.0%}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def effects(explained: pd.DataFrame) -> go.Figure:
+    """A bar for each feature: its length the size of the effect, its colour the direction."""
+    rows = list(explained.itertuples())
+    sizes = explained["effect"].abs()
+    bars = go.Bar(
+        x=sizes.tolist(),
+        y=list(range(len(rows))),
+        orientation="h",
+        width=0.3,
+        marker={"color": [MORE if row.effect > 0 else LESS for row in rows], "cornerradius": 2},
+        text=[as_text(f"{amount(r, r.inside)} vs {amount(r, r.outside)}") for r in rows],
+        textposition="outside",
+        constraintext="none",
+        cliponaxis=False,
+        hovertext=[f"{as_text(label(row))}<br>effect {row.effect:+.2f}" for row in rows],
+        hoverinfo="text",
+    )
+    title = "Effect size (orange: more or later; blue: less or earlier)"
+    xaxis = {"range": [0, sizes.max() * 1.45], "title": {"text": title, "font": {"size": 11}}}
+    return _labelled_lines(bars, rows, xaxis | {"showgrid": False}, below=44)
+
+
+def course(table: pd.DataFrame) -> go.Figure:
+    """A strip for each code along the journey, darker where it is commoner or its value higher."""
+    values = table.drop(columns=["title", "measure"])
+    rows = list(table.reset_index().itertuples())
+    # A share is shaded from zero. A mean has no natural zero, so it is shaded within its own range.
+    low = values.min(axis=1).where(table["measure"] == "mean", 0)
+    shades = values.sub(low, axis=0).div(values.max(axis=1) - low, axis=0).fillna(0)
+    cells = [(line, stage) for line in range(len(rows)) for stage in range(values.shape[1])]
+    strips = go.Bar(
+        base=[stage + 0.02 for _, stage in cells],
+        x=[0.96] * len(cells),
+        y=[line + 0.04 for line, _ in cells],
+        orientation="h",
+        width=0.44,
+        marker={"color": [f"rgba(86,180,233,{0.08 + 0.6 * shades.iat[c]:.2f})" for c in cells]},
+        text=[as_text(amount(rows[cell[0]], values.iat[cell])) for cell in cells],
+        textposition="inside",
+        insidetextanchor="middle",
+        constraintext="none",
+        textangle=0,
+        hoverinfo="skip",
+    )
+    ticks = {"tickvals": [0.5, 2.5, 4.5], "ticktext": ["first visits", "middle", "last visits"]}
+    xaxis = ticks | {"range": [0, values.shape[1]], "showgrid": False}
+    return _labelled_lines(strips, rows, xaxis, below=24)
+
+
+def _labelled_lines(bars: go.Bar, rows: list[Any], xaxis: dict[str, Any], below: int) -> go.Figure:
+    """Labels go above their bars, since clinical titles are too long to stand beside them."""
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+    texts = [text if len(text := label(row)) <= 54 else f"{text[:53]}…" for row in rows]
+    return figure(
+        [bars],
+        annotations=[place | {"y": y - 0.14, "text": as_text(t)} for y, t in enumerate(texts)],
+        xaxis=xaxis | {"fixedrange": True},
+        yaxis={"visible": False, "range": [len(rows) - 0.6, -0.7], "fixedrange": True},
+        barmode="overlay",
+        height=_LINE * len(rows) + below,
+        margin={"l": 0, "r": 0, "t": 0, "b": below},
+    )
+
+
+def loss(losses: Sequence[float]) -> go.Figure:
+    """The training loss at each step of a round."""
+    steps = list(range(1, len(losses) + 1))
+    line = go.Scatter(x=steps, y=list(losses), mode="lines", line={"color": PALETTE[4]}, name="")
+    return figure([line], xaxis={"title": "Training step"}, yaxis={"title": "Loss"})
+
+
+def scores(history: pd.DataFrame, evaluated: pd.DataFrame | None = None) -> go.Figure:
+    """Links that hold in each round and, given `evaluate(by_round=True)`, the unlinked scores."""
+    lines = [
+        ("Links that hold", history["links_held"], GREY, "solid"),
+        ("Held-back links", history["held_back"], GREY, "dot"),
+    ]
+    if evaluated is not None:
+        unlinked = evaluated.xs("unlinked", level=1)
+        names = {"nmi": "NMI", "ari": "ARI", "purity": "Purity"}
+        for (score, name), colour in zip(names.items(), PALETTE, strict=False):
+            lines.append((name, unlinked[score], colour, "solid"))
+    traces = [
+        go.Scatter(
+            x=values.index.tolist(),
+            y=values.tolist(),
+            name=name,
+            mode="lines+markers",
+            line={"color": colour, "dash": dash},
+            hovertemplate="%{y:.2f}",
+        )
+        for name, values, colour, dash in lines
+        if values.notna().any()
+    ]
+    rounds = {"title": "Round", "dtick": max(1, len(history) // 8), "showgrid": False}
+    return figure(traces, xaxis=rounds, yaxis={"range": [-0.05, 1.05]}, hovermode="x unified")

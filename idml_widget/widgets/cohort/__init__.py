@@ -1,0 +1,1 @@
+"""The cohort widget; js/cohort is its view."""

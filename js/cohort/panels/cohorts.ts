@@ -1,0 +1,79 @@
+import { newestOnly } from "../../bridge/kernel";
+import { button, menu, swatch } from "../../ui/controls";
+import { fill, h, plural } from "../../ui/dom";
+import { explain, patientCount } from "../actions";
+import { rowsWhere } from "../rows";
+import type { App, Class } from "../state";
+import { nameField } from "./name-field";
+
+export function cohortsPanel(app: App): HTMLElement {
+  const { state } = app.store;
+  const cards = h("div", { class: "idml-cards" });
+  const wanted = h("input", {
+    type: "number",
+    min: 1,
+    placeholder: "auto",
+    class: "idml-number",
+    onchange: async () => {
+      await app.act("count_cohorts", { n: wanted.value ? wanted.valueAsNumber : null });
+      app.store.sync();
+    },
+  });
+  app.store.watch(["standing"], () => {
+    wanted.value = String(state.standing?.wantedCohorts ?? "");
+  });
+  app.store.watch(
+    ["cohorts"],
+    newestOnly(async () => {
+      const names = await app.read<Record<string, string | null>>("descriptions");
+      app.store.set({ descriptions: new Map(Object.entries(names ?? {})) });
+    }),
+  );
+  app.store.watch(["cohorts", "descriptions", "training"], () =>
+    fill(
+      cards,
+      state.cohorts?.list.map((cohort, index) => card(app, cohort, index)),
+    ),
+  );
+  const label = h("span", { class: "idml-grow idml-hint" }, "Number of cohorts in the next round");
+  return h("div", {}, h("label", { class: "idml-row" }, label, wanted), cards);
+}
+
+function card(app: App, { name, colour, size }: Class, index: number): HTMLElement {
+  const { cohorts, descriptions, training } = app.store.state;
+  const about = descriptions?.get(name);
+  const others = cohorts?.list.map((other) => other.name).filter((other) => other !== name) ?? [];
+  const members = () => rowsWhere(patientCount(app), (row) => cohorts?.of[row] === index);
+  const reshape = async (command: string, args: object) => {
+    if ((await app.act(command, args)) === null) await app.act("retrain");
+  };
+  return h(
+    "div",
+    { class: "idml-card", role: "group", "aria-label": name },
+    h(
+      "div",
+      { class: "idml-row" },
+      swatch(colour),
+      nameField(app, name),
+      button(plural(size, "patient"), () => explain(app, members()), { class: "idml-link" }),
+    ),
+    about &&
+      about !== name &&
+      h(
+        "div",
+        { class: "idml-row" },
+        h("span", { class: "idml-hint idml-clip idml-grow", title: about }, `Marked by: ${about}`),
+        button("Use as name", () => app.act("rename", { old: name, new: about }), {
+          class: "idml-link",
+        }),
+      ),
+    h(
+      "div",
+      { class: "idml-row" },
+      button("Split", () => reshape("split", { cohort: name }), { disabled: training }),
+      menu("Merge with…", training ? [] : others, (other) =>
+        reshape("merge", { cohorts: [name, other] }),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,59 @@
+/** One patient, as the tooltip and the Patient and Review tabs show them. */
+
+import { button, swatch } from "../../ui/controls";
+import { type Child, count, h, percent, plural } from "../../ui/dom";
+import type { App } from "../state";
+
+export interface Glance {
+  id: string;
+  confidence: number;
+  visits: number;
+  commonest: string[];
+}
+
+export interface Patient extends Glance {
+  attributes: [name: string, value: string][];
+  page: { time: string; events: [code: string, title: string, value: string][] }[];
+}
+
+export function heading(app: App, row: number, patient: Glance): Child {
+  const { cohorts, groups } = app.store.state;
+  const cohort = cohorts?.list[cohorts.of[row] ?? 0];
+  const group = groups?.list.find(({ rows }) => rows.includes(row));
+  const stray = group?.strays.includes(row) ? ", a likely stray" : "";
+  return h(
+    "div",
+    { class: "idml-heading" },
+    h("h3", {}, `Patient ${patient.id} `, h("small", {}, plural(patient.visits, "visit"))),
+    cohort &&
+      h("p", {}, swatch(cohort.colour), ` ${cohort.name}, ${percent(patient.confidence)} sure`),
+    group && h("p", {}, `In the group ${group.name}${stray}`),
+  );
+}
+
+/** The patient's attributes and visits, with a button for later visits where there are many. */
+export function timeline(app: App, row: number, patient: Patient): Child {
+  const visits = h("ol", { class: "idml-timeline", "aria-label": "Visits" });
+  const more = button("", async () => {
+    more.disabled = true;
+    add((await app.read<Patient>("patient", { row, start: visits.children.length }))?.page ?? []);
+  });
+  const add = (page: Patient["page"]) => {
+    for (const { time, events } of page) {
+      visits.append(h("li", {}, h("time", {}, time), h("ul", {}, events.map(event))));
+    }
+    const left = patient.visits - visits.children.length;
+    Object.assign(more, { hidden: !left, disabled: false });
+    more.textContent = `Show later visits (${count(left)})`;
+  };
+  add(patient.page);
+  const facts = patient.attributes
+    .filter(([, value]) => value)
+    .map(([name, value]) => h("span", {}, h("small", {}, name), ` ${value}`));
+  return [facts.length > 0 && h("p", { class: "idml-facts" }, facts), visits, more];
+}
+
+function event([code, title, value]: Patient["page"][number]["events"][number]): HTMLElement {
+  const what = title ? [h("small", {}, code), ` ${title}`] : code.replaceAll("|", " › ");
+  return h("li", {}, what, value && h("b", {}, ` ${value}`));
+}

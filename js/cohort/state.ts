@@ -1,0 +1,65 @@
+/** The sections that idml_widget/widgets/cohort sends, and those that a view keeps to itself. */
+
+import type { Shell } from "../ui/shell";
+
+/** Positions of patients, ascending. */
+export type Rows = Int32Array;
+
+export interface Class {
+  name: string;
+  colour: string;
+  size: number;
+}
+
+export interface Group {
+  name: string;
+  colour: string;
+  rows: Rows;
+  strays: Rows;
+}
+
+/** One end of a cannot-link: a group, or patients given as `rows`. */
+export interface Side {
+  name: string;
+  rows?: Rows;
+}
+
+export type Tab = "Groups" | "Selection" | "Patient" | "Review" | "Cohorts" | "Progress";
+
+export interface Sections {
+  training: boolean;
+  menus: { colourings: string[]; truths: string[] };
+  /** x and y of each patient in turn. `current` is false while a stand-in is shown. */
+  map: { points: Float32Array; umap: boolean; current: boolean };
+  cohorts: { of: Uint8Array; list: Class[] };
+  groups: { list: Group[]; apart: [Side, Side][] };
+  /** Class 0 is the grey rest. */
+  colouring: { by: string; classes: Uint8Array; legend: Class[] };
+  standing: {
+    round: number;
+    linksHeld: number | null;
+    heldBack: number | null;
+    moved: number;
+    nmi: number | null;
+    truth: string | null;
+    wantedCohorts: number | null;
+    untrained: boolean;
+    undo: string | null;
+    redo: string | null;
+  };
+  selection: Rows;
+  filter: { query: string; rows: Rows } | null;
+
+  // Only in this view.
+  tab: Tab;
+  tool: "lasso" | "pan";
+  /** The patient whose timeline is open. */
+  patient: number | null;
+  /** The patient whom the review queue is asking about. */
+  reviewing: number | null;
+  suggestedName: string | null;
+  descriptions: Map<string, string | null>;
+}
+
+export type App = Shell<Sections>;
+export type Section = Parameters<App["store"]["watch"]>[0][number];

@@ -1,0 +1,47 @@
+import { button } from "../ui/controls";
+import { h, percent, plural } from "../ui/dom";
+import { progressBar } from "../ui/progress";
+import { patientCount } from "./actions";
+import type { App } from "./state";
+
+export function statusLine(app: App): HTMLElement {
+  const { state } = app.store;
+  const text = h("span", { class: "idml-grow", role: "status" });
+  const stop = button("Stop", () => app.act("stop"), { hidden: true });
+  const draw = button("Draw the UMAP map", () => app.act("draw_map"), { hidden: true });
+  app.store.watch(["standing", "cohorts"], () => {
+    if (!state.standing) return;
+    const { round, linksHeld, nmi, untrained } = state.standing;
+    const parts = [
+      `Round ${round}`,
+      `${plural(patientCount(app), "patient")} in ${plural(state.cohorts?.list.length ?? 0, "cohort")}`,
+      linksHeld !== null && `${percent(linksHeld)} of links hold`,
+      nmi !== null && `NMI ${nmi.toFixed(2)} on unlinked patients`,
+      untrained && "changes wait for Retrain",
+    ];
+    text.textContent = parts.filter(Boolean).join(" · ");
+  });
+  app.store.watch(["progress", "map"], () => {
+    stop.hidden = !state.progress;
+    draw.hidden = Boolean(state.progress) || state.map?.current !== false;
+  });
+  return h("div", { class: "idml-status" }, text, progressBar(app), stop, draw);
+}
+
+/** Says what the map is, or why there is none yet. */
+export function mapCaption(app: App): HTMLElement {
+  const { state } = app.store;
+  const element = h("span", { class: "idml-caption" });
+  app.store.watch(["map", "training", "progress"], () => {
+    const { map, training, progress } = state;
+    element.classList.toggle("idml-alone", !map);
+    if (!map)
+      element.textContent = training
+        ? "Learning from the journeys…"
+        : "Press Start to map the patients.";
+    else if (map.current) element.textContent = map.umap ? "UMAP" : "PCA";
+    else if (map.umap) element.textContent = "UMAP of the round before";
+    else element.textContent = progress ? "PCA for now; you can work while UMAP gets ready" : "PCA";
+  });
+  return element;
+}
