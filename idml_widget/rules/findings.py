@@ -1,0 +1,93 @@
+"""A ranked list of rules, as a table and in words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from idml_widget.rules.confirmation import LEVEL
+from idml_widget.rules.measures import Counts, risk_ratio
+from idml_widget.rules.memory import Memory
+
+_COUNTS = ("count", "antecedent_count", "consequent_count", "n_records")
+_MEASURES = ("support", "confidence", "lift", "leverage", "improvement")
+
+
+def titled(name: str, title: str) -> str:
+    """An item as people read it: "DX=428.0 (Congestive heart failure)"."""
+    return f"{name} ({title})" if title else name
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Arrays with one line per rule, best first. Count pairs are as Counter.count gives them."""
+
+    items: pd.DataFrame
+    rules: np.ndarray
+    counts: Counts
+    fitness: np.ndarray
+    without: np.ndarray  # [rules, conditions, 2] the counts with that condition dropped
+    p_values: np.ndarray | None = None
+    held_out: np.ndarray | None = None  # [rules, 2]
+    weighted: np.ndarray | None = None  # [rules, 2]
+    extra_variance: np.ndarray | float = 0.0
+
+    @classmethod
+    def of(cls, items: pd.DataFrame, memory: Memory, ids: np.ndarray) -> "Findings":
+        """Copy judged rules out of a memory."""
+        rules = memory.table.rules[ids]
+        positions = range(1, rules.shape[1])
+        padded = np.column_stack([rules, np.full(len(ids), -1, np.int32)])
+        forms = [memory.find(np.delete(padded, at, axis=1)) for at in positions]
+        without = memory.table.counts[np.column_stack(forms)]
+        return cls(items, rules, memory.counts(ids), memory.table.fitness[ids], without)
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each item's name."""
+        return self.items["name"].tolist()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each item's name with its title."""
+        return list(map(titled, self.names, self.items["title"].tolist()))
+
+    def spelt(self, words: list[str]) -> list[str]:
+        """The rules as "A & B → C", given a word for each item."""
+        return [
+            f"{' & '.join(words[item] for item in conditions if item >= 0)} → {words[consequent]}"
+            for consequent, *conditions in self.rules.tolist()
+        ]
+
+    @cached_property
+    def measures(self) -> dict[str, np.ndarray]:
+        """The numeric columns of the table."""
+        columns = {name: getattr(self.counts, name) for name in _COUNTS + _MEASURES}
+        ratio, low, high = risk_ratio(self.counts, self.extra_variance)
+        p_values = np.full(len(self), np.nan) if self.p_values is None else self.p_values
+        columns |= {"risk_ratio": ratio, "risk_ratio_low": low, "risk_ratio_high": high}
+        columns |= {"fitness": self.fitness, "p_value": p_values, "confirmed": p_values <= LEVEL}
+        for kind, pairs in (("held_out", self.held_out), ("weighted", self.weighted)):
+            if pairs is not None:
+                columns |= {f"{kind}_count": pairs[:, 1], f"{kind}_antecedent_count": pairs[:, 0]}
+        return columns
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table that users get as `rules_`."""
+
+        def sets(part: np.ndarray) -> pd.Series:
+            named = [frozenset(self.names[i] for i in line if i >= 0) for line in part.tolist()]
+            return pd.Series(named, dtype=object)
+
+        return pd.DataFrame(
+            {
+                "antecedents": sets(self.rules[:, 1:]),
+                "consequents": sets(self.rules[:, :1]),
+                **self.measures,
+                "description": pd.Series(self.spelt(self.labels), dtype=str),
+            }
+        )

@@ -1,0 +1,262 @@
+"""The estimator."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from idml_widget.data.records import Records
+from idml_widget.progress import Job, finish
+from idml_widget.rules.census import cover
+from idml_widget.rules.counting import Counter
+from idml_widget.rules.explanation import Explanation, explain
+from idml_widget.rules.fitness import Fitness
+from idml_widget.rules.run import Run
+from idml_widget.rules.search import Generation
+from idml_widget.rules.settings import check_settings
+from idml_widget.rules.space import Patterns
+from idml_widget.rules.split import SEARCHED, TESTED
+
+_MOST_CELLS = 2**32  # of the table that `transform` returns, a byte each
+_MAY_CHANGE = {
+    "population", "generations", "pa", "alpha", "levy_exponent", "max_time", "patience",
+    "n_jobs", "verbose",
+}  # fmt: skip
+
+
+class CuckooRuleMiner(BaseEstimator):
+    """Finds association rules by Cuckoo Search, and confirms them on held-out records.
+
+    Parameters
+    ----------
+    consequent : str or list of str, optional
+        An item ("DIED=1"), a prefix ("DX=428.*") or a field ("LOS"). Each rule has one of the
+        matching items as its consequent. None allows any.
+    require : str or list of str, optional
+        Items, prefixes or fields. Every rule has a condition that matches each of them.
+    exclude : str or list of str, optional
+        Items, prefixes or fields that no rule may use.
+    fitness : {"informative", "support_confidence", "lift", "leverage"} or callable
+        "informative" is the rise in confidence over the rule's best simpler form, discounted where
+        evidence is thin. "support_confidence" is (beta * support + gamma * confidence) /
+        (beta + gamma). A callable takes a `Counts` of arrays and returns an array.
+    beta, gamma : float
+        The weights in "support_confidence".
+    max_conditions, min_count, max_rules : int
+        The most conditions in a rule, the fewest records it must hold in, and the most rules kept.
+    population, generations : int
+        The number of nests, and of rounds.
+    pa : float
+        The share of nests abandoned in each generation.
+    alpha, levy_exponent : float
+        The scale (α) and tail exponent (λ) of the Lévy flights.
+    max_time : float, optional
+        Stop after this many seconds of searching. The result then depends on the machine.
+    patience : int, optional
+        Stop after this many generations in which the best 100 rules stay the same.
+    holdout : float
+        The share of records kept from the search to confirm rules. With 0, none is tested.
+    max_searched : int, optional
+        The search sees at most this many records, or more if the consequent is rare. The others
+        are held out too. Counts and measures always describe all records.
+    n_jobs : int
+        Threads; -1 is one for each core. The result does not depend on it.
+    random_state : int, optional
+    verbose : bool
+        Show a progress bar for work that lasts.
+
+    Attributes
+    ----------
+    rules_ : DataFrame
+        One row per rule, best first. Counts and measures describe all records; `p_value` and
+        `confirmed` come from the held-out ones.
+    history_ : DataFrame
+        By generation: the nests' best and mean fitness on the searched records, the distinct
+        rules evaluated, and the seconds spent.
+    stopped_by_ : str
+        "generations", "time", "stagnation", "request", "memory" or "nothing to search".
+    reason_ : str or None
+        Why `rules_` is empty, if it is.
+
+    Examples
+    --------
+    >>> import idml_widget as iw
+    >>> records = iw.read_nis(iw.datasets.make_discharges(20_000, random_state=0))
+    >>> miner = iw.CuckooRuleMiner("DIED=1", random_state=0).fit(records)
+    >>> frozenset({"DX=518.81"}) in set(miner.rules_.query("confirmed")["antecedents"])
+    True
+    """
+
+    def __init__(
+        self,
+        consequent: Patterns = None,
+        *,
+        require: Patterns = None,
+        exclude: Patterns = None,
+        fitness: str | Fitness = "informative",
+        beta: float = 1.0,
+        gamma: float = 1.0,
+        max_conditions: int = 4,
+        min_count: int = 11,
+        max_rules: int = 1000,
+        population: int = 600,
+        generations: int = 150,
+        pa: float = 0.25,
+        alpha: float = 1.0,
+        levy_exponent: float = 1.5,
+        max_time: float | None = None,
+        patience: int | None = None,
+        holdout: float = 0.5,
+        max_searched: int | None = 2_000_000,
+        n_jobs: int | None = -1,
+        random_state: int | None = None,
+        verbose: bool = True,
+    ) -> None:
+        self.consequent = consequent
+        self.require = require
+        self.exclude = exclude
+        self.fitness = fitness
+        self.beta = beta
+        self.gamma = gamma
+        self.max_conditions = max_conditions
+        self.min_count = min_count
+        self.max_rules = max_rules
+        self.population = population
+        self.generations = generations
+        self.pa = pa
+        self.alpha = alpha
+        self.levy_exponent = levy_exponent
+        self.max_time = max_time
+        self.patience = patience
+        self.holdout = holdout
+        self.max_searched = max_searched
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, records: Records, y: None = None) -> Self:
+        """Search for rules and confirm them. If there is none, a warning gives the reason."""
+        return self._finish(self.fitting(records))
+
+    def resume(self, generations: int | None = None) -> Self:
+        """Search on from the present nests, for `generations` more, and confirm again."""
+        return self._finish(self.resuming(generations))
+
+    def fitting(self, records: Records, stop: Callable[[], bool] = bool) -> Job[Self]:
+        """`fit`, step by step. Once `stop()` is true, the rules found so far are confirmed."""
+        _check_records(records)
+        settings = self.get_params(deep=False)
+        check_settings(settings)
+        run = yield from Run.begin(records, settings)
+        return (yield from self._complete(run, stop))
+
+    def resuming(
+        self, generations: int | None = None, stop: Callable[[], bool] = bool
+    ) -> Job[Self]:
+        """`resume`, step by step."""
+        check_is_fitted(self)
+        settings = self.get_params(deep=False)
+        for name in sorted(settings.keys() - _MAY_CHANGE):
+            if not np.array_equal(settings[name], self.run_.settings[name]):
+                raise ValueError(f"{name} has changed, so the search cannot go on. Run it anew.")
+        if generations is not None:
+            settings["generations"] = generations
+        check_settings(settings)
+        return (yield from self._complete(self.run_.continued(settings), stop))
+
+    @property
+    def records_(self) -> Records:
+        """The records that were mined."""
+        return self.run_.records
+
+    @property
+    def searched_(self) -> np.ndarray:
+        """For each record, whether the search saw it."""
+        return self.run_.sides == SEARCHED
+
+    @property
+    def tested_(self) -> np.ndarray:
+        """For each record, whether the rules were tested on it."""
+        return self.run_.sides == TESTED
+
+    def explain(self, rule: int = 0) -> Explanation:
+        """A sentence, the 2x2 counts and what each condition adds, for a row label of `rules_`."""
+        return explain(self.findings_, self._positions([rule])[0])
+
+    def transform(self, records: Records, rules: Sequence[int] | None = None) -> pd.DataFrame:
+        """Records by rules: whether each record has all of each rule's conditions.
+
+        The records may be new, and need not have the consequent. `rules` are row labels of
+        `rules_`; the default is all.
+        """
+        _check_records(records)
+        positions = self._positions(rules)
+        if len(records) * len(positions) > _MOST_CELLS:
+            raise ValueError(
+                f"{len(records):,} records by {len(positions):,} rules would take over 4 GB. "
+                "Choose fewer, as with rules=range(20)."
+            )
+        conditions = self._translate(self.findings_.rules[positions, 1:], records)
+        names = np.array(self.findings_.spelt(self.findings_.names), object)[positions]
+        return pd.DataFrame(cover(records, conditions).T, records.index, names, copy=False)
+
+    def fit_transform(self, records: Records, y: None = None) -> pd.DataFrame:
+        """`fit`, then `transform` the same records."""
+        return self.fit(records).transform(records)
+
+    def _finish(self, job: Job[Self]) -> Self:
+        finish(job, verbose=self.verbose)
+        if self.reason_:
+            warnings.warn(self.reason_, stacklevel=3)
+        return self
+
+    def _complete(self, run: Run, stop: Callable[[], bool]) -> Job[Self]:
+        with Counter(joblib.effective_n_jobs(self.n_jobs)) as counter:
+            stopped_by = yield from run.advance(counter, stop)
+            findings = yield from run.conclude(counter)
+        history = pd.DataFrame(run.search.history, columns=Generation._fields)
+        self.rules_, self.history_ = findings.to_frame(), history.set_index("generation")
+        self.reason_ = None if len(findings) else run.why_empty()
+        self.run_: Run = run
+        self.findings_, self.stopped_by_ = findings, stopped_by
+        return self
+
+    def _positions(self, rules: Sequence[int] | None) -> np.ndarray:
+        check_is_fitted(self)
+        n = len(self.findings_)
+        positions = np.arange(n) if rules is None else np.asarray(rules)
+        if len(positions) and positions.dtype.kind not in "iu":
+            raise ValueError("Name rules by their row labels in rules_, which are whole numbers.")
+        if (wrong := positions[(positions < 0) | (positions >= n)]).size:
+            raise ValueError(f"No rule {wrong[0]}: rules_ has {n:,} rows, labelled from 0.")
+        return positions.astype(np.int64)
+
+    def _translate(self, conditions: np.ndarray, records: Records) -> np.ndarray:
+        """The conditions as positions among other records' items; all -1 if one is not there."""
+        mined, items = self.records_.items, records.items
+        for field in mined["field"].iloc[conditions[conditions >= 0]].unique():
+            if field not in records.fields:
+                raise ValueError(f"The rules use the field {field!r}, which these records lack.")
+            bins = [set(table["name"][table["field"] == field]) for table in (mined, items)]
+            if records.fields[field] == "number" and not bins[1] <= bins[0]:
+                raise ValueError(
+                    f"{field} has other bins here than in the mined records. "
+                    f"Give both the same, as with numbers={{{field!r}: [0, 10, 20]}}."
+                )
+        positions = pd.Index(items["name"]).get_indexer(mined["name"]).astype(np.int32)
+        translated = np.where(conditions >= 0, positions[conditions], -1)
+        translated[((conditions >= 0) & (translated < 0)).any(axis=1)] = -1
+        return translated
+
+
+def _check_records(records: object) -> None:
+    if not isinstance(records, Records):
+        raise ValueError(
+            f"The miner takes Records, not {type(records).__name__}. "
+            "Make them with iw.Records(table, ...) or iw.read_nis(path)."
+        )

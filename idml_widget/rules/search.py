@@ -1,0 +1,150 @@
+"""Cuckoo Search (Yang and Deb 2009) in which each nest holds one rule."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from idml_widget.progress import Job, Progress
+from idml_widget.rules.archive import Archive, judge
+from idml_widget.rules.counting import Counter
+from idml_widget.rules.fitness import Fitness
+from idml_widget.rules.flight import Sky, fly, levy_steps
+from idml_widget.rules.index import Index
+from idml_widget.rules.memory import Memory
+from idml_widget.rules.space import Space
+
+_FLIGHT_WORDS = 2**12  # a flight costs about as much as intersecting this many words
+_FEW_CONSEQUENTS = 10  # with no more than this, building nests around conditions gains nothing
+
+
+@dataclass(frozen=True)
+class Flock:
+    """The settings that may change when a search is continued."""
+
+    population: int
+    pa: float
+    alpha: float
+    levy_exponent: float
+
+
+class Generation(NamedTuple):
+    """One line of the history."""
+
+    generation: int
+    best_fitness: float
+    mean_fitness: float
+    evaluated: int
+    seconds: float
+
+
+class Search:
+    """The state of a search. It is whole between generations, and can go on from there."""
+
+    def __init__(
+        self,
+        index: Index,
+        space: Space,
+        fitness: Fitness,
+        *,
+        least: int,
+        max_conditions: int,
+        archive_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        often = np.diff(index.item_starts) >= least
+        space = space._replace(
+            is_consequent=space.is_consequent & often, is_condition=space.is_condition & often
+        )
+        self._consequents = np.flatnonzero(space.is_consequent)
+        anchors = space.is_condition & (
+            space.meets > 0 if space.requirements else len(self._consequents) > _FEW_CONSEQUENTS
+        )
+        self.memory = Memory(space, max_conditions)
+        self.archive = Archive(self.memory, archive_size)
+        self.history: list[Generation] = []
+        self.stagnant = 0
+        """Generations since the best rules last changed."""
+        self.nests = np.empty(0, np.int64)
+        """The id of the rule in each nest."""
+        self._anchors = np.flatnonzero(anchors)
+        self.index, self.fitness = index, fitness
+        self._least, self._rng = least, rng
+
+    @property
+    def possible(self) -> bool:
+        """Whether any consequent occurs often enough to make a rule."""
+        return len(self._consequents) > 0
+
+    def step(self, flock: Flock, counter: Counter, progress: Progress) -> Job[None]:
+        """One generation. The first builds the nests."""
+        began = time.perf_counter()
+        nests = self._fittest_first(self.nests)[: flock.population]
+        abandoned = min(round(flock.pa * len(nests)), max(0, len(nests) - 1))  # never the best
+        built = flock.population - len(nests) + abandoned
+
+        steps = flock.alpha * np.abs(levy_steps(self._rng, len(nests), flock.levy_exponent))
+        farthest = 2 * self.memory.table.rules.shape[1]  # by then nothing of the nest is left
+        edits = np.ceil(np.clip(steps, 1, farthest)).astype(np.int64)
+        rules = yield from self._lay(nests, edits, built, counter, progress)
+        ids = yield from self._evaluate(rules, counter, progress)
+        eggs, rebuilt = ids[: len(nests)], ids[len(nests) :]
+
+        fitness = self.memory.table.fitness
+        hosts = self._rng.permutation(len(nests))
+        hatching = np.flatnonzero((fitness[eggs] > fitness[nests[hosts]]) & ~np.isin(eggs, nests))
+        # No rule takes two nests: otherwise the best one would soon fill them all.
+        hatching = hatching[np.unique(eggs[hatching], return_index=True)[1]]
+        nests[hosts[hatching]] = eggs[hatching]
+        self.nests = np.concatenate([self._fittest_first(nests)[: len(nests) - abandoned], rebuilt])
+        self._record(time.perf_counter() - began)
+
+    def _fittest_first(self, nests: np.ndarray) -> np.ndarray:
+        return nests[np.argsort(-self.memory.table.fitness[nests], kind="stable")]
+
+    def _lay(
+        self,
+        nests: np.ndarray,
+        edits: np.ndarray,
+        built: int,
+        counter: Counter,
+        progress: Progress,
+    ) -> Job[np.ndarray]:
+        """An egg from each nest, fittest first, then `built` rules made from nothing."""
+        table = self.memory.table
+        worth = float(table.fitness[nests[len(nests) // 2]]) if len(nests) else np.inf
+        sky = Sky(self.index, self.memory.space, self._consequents, self._anchors, table, worth)
+        origins = np.concatenate([nests, np.full(built, -1)])
+        edits = np.concatenate([edits, np.zeros(built, np.int64)])
+        states = self._rng.integers(2**64, size=len(origins), dtype=np.uint64)
+        rules = np.empty((len(origins), table.rules.shape[1]), np.int32)
+
+        def work(part: slice) -> None:
+            fly(sky, origins[part], edits[part], states[part], rules[part])
+
+        table.nested[nests] = True
+        yield from counter.share(work, len(rules), _FLIGHT_WORDS, progress)
+        table.nested[nests] = False
+        return rules
+
+    def _evaluate(self, rules: np.ndarray, counter: Counter, progress: Progress) -> Job[np.ndarray]:
+        """Count the new rules and their simpler forms, offer them to the archive, and give ids."""
+        memory, start = self.memory, self.memory.size
+        ids = memory.add(rules)
+        yield from memory.count(start, self.index, counter, progress, self._least)
+        forms = memory.size
+        memory.add_simpler_forms(start, self._least)
+        yield from memory.count(forms, self.index, counter, progress, self._least)
+        memory.compare(start)
+        passed = judge(memory, np.arange(start, memory.size), self.fitness, self._least)
+        self.stagnant = 0 if self.archive.offer(passed) else self.stagnant + 1
+        return ids
+
+    def _record(self, seconds: float) -> None:
+        fitness = self.memory.table.fitness[self.nests]
+        # A nest whose rule fails a filter counts as 0, or as the worst score if that is lower.
+        fitness = np.maximum(fitness, fitness[fitness > -np.inf].min(initial=0.0))
+        seconds += self.history[-1].seconds if self.history else 0.0
+        line = len(self.history), fitness.max(), fitness.mean(), self.memory.size, seconds
+        self.history.append(Generation(*line))

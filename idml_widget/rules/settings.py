@@ -1,0 +1,85 @@
+"""The miner's numeric settings: their limits, and a line that explains each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    explanation: str
+    low: float
+    high: float
+    whole: bool = False
+    optional: bool = False
+
+
+SETTINGS = {
+    "population": Setting(
+        "Nests", "Rules alive at a time. More nests search more widely.", 2, 100_000, whole=True
+    ),
+    "generations": Setting(
+        "Generations", "Rounds of laying and abandoning before it stops.", 1, 10**7, whole=True
+    ),
+    "pa": Setting("Abandoned share pa", "Worst nests rebuilt at random each generation.", 0, 1),
+    "alpha": Setting("Step size α", "Scales each flight. Larger edits more conditions.", 0.01, 100),
+    "levy_exponent": Setting("Lévy exponent λ", "Smaller makes long flights commoner.", 0.3, 1.99),
+    "max_time": Setting(
+        "Time limit", "Stop after this many seconds of searching.", 0, 10**7, optional=True
+    ),
+    "patience": Setting(
+        "Patience",
+        "Stop after this many generations with the same best 100 rules.",
+        1,
+        10**7,
+        whole=True,
+        optional=True,
+    ),
+    "max_conditions": Setting("Conditions", "The most that one rule may have.", 1, 8, whole=True),
+    "min_count": Setting(
+        "Least count",
+        "Records a rule must hold in. HCUP forbids 10 or fewer.",
+        1,
+        10**9,
+        whole=True,
+    ),
+    "max_rules": Setting("Rules kept", "The length of the table.", 1, 100_000, whole=True),
+    "holdout": Setting("Held-out share", "Records kept from the search to confirm rules.", 0, 0.9),
+    "max_searched": Setting(
+        "Records searched",
+        "Past this many, the rest are held out too. All are counted.",
+        1000,
+        2 * 10**9,
+        whole=True,
+        optional=True,
+    ),
+    "beta": Setting(
+        "Support weight β", "How much support counts in the paper's fitness.", 0, 10**6
+    ),
+    "gamma": Setting("Confidence weight γ", "How much confidence counts in it.", 0, 10**6),
+    "random_state": Setting(
+        "Seed",
+        "The same seed holds out the same records and repeats the run.",
+        0,
+        2**53,
+        whole=True,
+        optional=True,
+    ),
+}
+
+
+def check_settings(values: Mapping[str, Any]) -> None:
+    """Refuse a value that is outside its setting's limits."""
+    for name, setting in SETTINGS.items():
+        value = values[name]
+        if value is None and setting.optional:
+            continue
+        is_number = isinstance(value, Integral if setting.whole else Real)
+        if not is_number or isinstance(value, bool) or not setting.low <= value <= setting.high:
+            kind = "a whole number" if setting.whole else "a number"
+            raise ValueError(
+                f"{name} must be {kind} from {setting.low:,} to {setting.high:,}"
+                f"{', or None' if setting.optional else ''}, not {value!r}."
+            )
