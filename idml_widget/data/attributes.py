@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from idml_widget.data.cells import MISSING_WORDS, Column, found, read_numbers
+from idml_widget.data.cells import MISSING_WORDS, Column, columns_of, found, read_numbers
 from idml_widget.data.ids import id_texts, read_ids
 from idml_widget.data.tables import Source, Table, open_table
 from idml_widget.data.tables.frames import to_arrow
@@ -82,7 +82,7 @@ def typed_series(column: Column, decimal: str | None) -> pd.Series:
 
 
 def _gather(table: Table, names: Sequence[str]) -> list[Column]:
-    columns = [Column(name) for name in names]
+    columns = list(columns_of(table, names).values())
     for batch in table.batches(names):
         for column in columns:
             column.add(batch.cells[column.name])

@@ -1,7 +1,7 @@
 """Columns of cells as text and as numbers. The work is done once per distinct cell."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from idml_widget.data.tables.frames import cell_text
+from idml_widget.data.tables import Table
+from idml_widget.data.tables.frames import cell_text, plain
 
 # What R, SQL, pandas, Excel, SAS and Stata write for a missing value.
 MISSING_WORDS = frozenset(
-    ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N", ".", "?", "-"]
+    {
+        *("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N", ".", "?", "-"),
+        *("#N/A", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!"),
+    }
 )
 # HCUP fills a missing number with one digit repeated to the width of its field.
 FILLER = re.compile(r"-([5-9])\1*(\.\1+)?")
@@ -29,11 +33,6 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     )
-
-
-def plain(cells: pa.Array) -> pa.Array:
-    """Cells without dictionary encoding."""
-    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
 def as_text(cells: pa.Array) -> pa.Array:
@@ -68,14 +67,14 @@ def first(text: pa.Array, mask: NDArray[np.bool_]) -> str:
 class Column:
     """A whole column, gathered batch by batch, so that every cell can inform how it is read."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *, semicolons: bool = False) -> None:
+        self.name, self.semicolons = name, semicolons
         self._chunks: list[pa.Array] = []
 
     def add(self, cells: pa.Array) -> None:
         cells = plain(cells)
-        is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-        self._chunks.append(cells.cast(pa.string()).dictionary_encode() if is_text else cells)
+        is_text = cells.type in (pa.string(), pa.large_string())
+        self._chunks.append(_encoded(cells) if is_text else cells)
 
     def typed(self) -> pa.ChunkedArray | None:
         """The cells, if they are all of one type other than text."""
@@ -91,19 +90,29 @@ class Column:
         ]
         return pa.chunked_array(chunks, kind)
 
-    def text(self, missing: Collection[str] = ()) -> tuple[pa.Array, NDArray[np.int32]]:
+    def text(self, missing: Collection[str] = ()) -> tuple[pa.ChunkedArray, NDArray[np.int32]]:
         """Trimmed texts, with few repeats, and each row's position among them."""
-        texts, positions = [pa.nulls(1, pa.string())], [np.empty(0, np.int32)]
-        before = 1
+        words, texts, before = pa.array(missing, pa.string()), [pa.nulls(1, pa.string())], 1
+        positions, done = np.empty(sum(map(len, self._chunks)), np.int32), 0
         for chunk in self._chunks:
-            encoded = chunk.dictionary_encode()
-            texts.append(trimmed(as_text(encoded.dictionary)))
-            positions.append(encoded.indices.fill_null(-before).to_numpy() + np.int32(before))
-            before += len(encoded.dictionary)
-        text = pa.concat_arrays(texts)
-        if missing:
-            text = pc.if_else(pc.is_in(text, pa.array(missing, pa.string())), None, text)
-        return text, np.concatenate(positions)
+            encoded = chunk if pa.types.is_dictionary(chunk.type) else _encoded(chunk)
+            text, places = encoded.dictionary, encoded.indices
+            if (is_missing := pc.is_in(text, words)).true_count:
+                text = pc.if_else(is_missing, None, text)
+            texts.append(text)
+            positions[done : done + len(chunk)] = places.fill_null(-before).to_numpy() + before
+            before, done = before + len(text), done + len(chunk)
+        return pa.chunked_array(texts), positions
+
+
+def _encoded(cells: pa.Array) -> pa.DictionaryArray:
+    encoded = cells.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(encoded.indices, trimmed(as_text(encoded.dictionary)))
+
+
+def columns_of(table: Table, names: Iterable[str | None]) -> dict[str, Column]:
+    """Empty columns, to be filled from this table."""
+    return {name: Column(name, semicolons=table.has_semicolons) for name in names if name}
 
 
 @dataclass(frozen=True)
@@ -122,24 +131,25 @@ def read_numbers(
     cells = column.typed()
     if cells is not None and (is_number(cells.type) or pa.types.is_boolean(cells.type)):
         values = cells.cast(pa.float64(), safe=False).to_numpy()
-        return Numbers(np.where(np.isfinite(values), values, np.nan))
+        return Numbers(_finite(values))
     text, positions = column.text(missing)
-    values = parse_numbers(text, column.name, decimal)
+    values = parse_numbers(text, column, decimal)
     words = np.isnan(values) & text.is_valid().to_numpy(zero_copy_only=False)
     if not words.any():
         return Numbers(values[positions])
     return Numbers(values[positions], int(words[positions].sum()), first(text, words))
 
 
-def parse_numbers(text: pa.Array, name: str, decimal: str | None) -> NDArray[np.float64]:
+def parse_numbers(text: pa.Array, column: Column, decimal: str | None) -> NDArray[np.float64]:
     """Texts as numbers, NaN where they are none. The decimal mark is found unless it is given."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    if decimal == "," or found(text, r"[,'’\s\x{a0}\x{202f}−]|\..*\.").any():
-        text = pc.replace_substring(text, "−", "-")
-        text = pc.replace_substring_regex(text, r"(\d)['’ \x{a0}\x{202f}](\d{3})", r"\1\2")
-        text = pc.replace_substring_regex(text, r"(\d)['’ \x{a0}\x{202f}](\d{3})", r"\1\2")
-        decimal = decimal or _decimal_mark(text, name)
+    if decimal == "," or column.semicolons or found(text, r"[^-+.\w]|\..*\.|-$").any():
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
+        text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+        for _ in range(2):  # Matches cannot overlap, so every other gap is left at first.
+            text = pc.replace_substring_regex(text, r"(\d)['’ ](\d{3})", r"\1\2")
+        decimal = decimal or _decimal_mark(text, column)
         group = "," if decimal == "." else "."
         grouped = pc.match_substring_regex(text, _grouped(group, decimal))
         # The other mark anywhere but between thousands makes the cell no number.
@@ -149,14 +159,20 @@ def parse_numbers(text: pa.Array, name: str, decimal: str | None) -> NDArray[np.
         text = pc.replace_substring(text, decimal, ".")
     numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None).cast(pa.float64())
     values = numbers.to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(values), values, np.nan)
+    return _finite(values)
+
+
+def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    values = np.require(values, requirements="W")
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def _grouped(group: str, decimal: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+({re.escape(decimal)}\d*)?$"
 
 
-def _decimal_mark(text: pa.Array, name: str) -> str:
+def _decimal_mark(text: pa.Array, column: Column) -> str:
     either = found(text, _EITHER_MARK)
     shows = {
         mark: ~either
@@ -165,14 +181,15 @@ def _decimal_mark(text: pa.Array, name: str) -> str:
     }
     if shows["."].any() and shows[","].any():
         raise ValueError(
-            f"Column {name!r} mixes decimal marks: {first(text, shows['.'])!r} and "
+            f"Column {column.name!r} mixes decimal marks: {first(text, shows['.'])!r} and "
             f"{first(text, shows[','])!r}. Write its numbers in one way."
         )
     if shows[","].any():
         return ","
-    if not shows["."].any() and (unclear := either & found(text, ",")).any():
+    unclear = either if column.semicolons else either & found(text, ",")
+    if not shows["."].any() and unclear.any():
         raise ValueError(
-            f"In column {name!r}, the comma of {first(text, unclear)!r} could mark decimals or "
+            f"In column {column.name!r}, {first(text, unclear)!r} could have decimals or "
             "thousands. Pass decimal=',' or decimal='.'."
         )
     return "."

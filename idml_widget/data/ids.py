@@ -26,7 +26,7 @@ def read_ids(column: Column) -> tuple[pd.Index, NDArray[np.int32]]:
                 "them apart. Read the column as text: pandas.read_csv(path, dtype=str)."
             )
     text, positions = column.text()
-    encoded = text.dictionary_encode()
+    encoded = text.dictionary_encode().combine_chunks()
     distinct = encoded.dictionary
     keys = pa.table({"length": pc.utf8_length(distinct), "text": distinct})
     order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()

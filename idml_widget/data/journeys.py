@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from idml_widget.data.codes.options import CodeOptions, PerField, Titles
 from idml_widget.data.ids import id_texts
+from idml_widget.data.journey_layout import JourneyOptions
 from idml_widget.data.ragged import pick, run_starts
-from idml_widget.data.read_journeys import JourneyData, JourneyOptions, read_journeys
+from idml_widget.data.read_journeys import JourneyData, read_journeys
 from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
 from idml_widget.data.tables import Columns, Source
 from idml_widget.data.times import DAY, Window

@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from idml_widget.data.tables import Source, Table
-from idml_widget.data.tables.table import find_files, reading
+from idml_widget.data.tables.paths import find_files
+from idml_widget.data.tables.table import reading
 from idml_widget.data.tables.text_files import FixedWidthPart
 
 _FIXED_WIDTH = re.compile(r"(?i)\.asc(\.gz)?$")

@@ -114,10 +114,13 @@ def read_nis(
         **_code_options(table, sets or {}),
     )
     flags = records.items[records.items["field"].isin(["DIED", "FEMALE"])]
-    if fixed_width and not flags["value"].isin(["0", "1"]).all():
+    is_flag = flags["value"].isin(["0", "1"])
+    # A conversion may have words for both values, but none has words beside the numbers.
+    if not is_flag.all() and (fixed_width or is_flag.groupby(flags["field"]).nunique().max() > 1):
+        cause = "Use the load program of the same year and file." if fixed_width else "Mend it."
         raise ValueError(
-            f"The load program does not fit {table.name}: DIED or FEMALE is neither 0 nor 1. "
-            "Use the program of the same year and file."
+            f"{table.name} holds {flags['name'][~is_flag].iloc[0]!r}, where the NIS has 0, 1 or a "
+            f"filler like -9. {cause}"
         )
     return records
 

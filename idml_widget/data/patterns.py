@@ -19,6 +19,14 @@ from idml_widget.spelling import did_you_mean
 _COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
+class NoMatchError(ValueError):
+    """A pattern that stands for no item."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(cause + advice)
+        self.advice = advice
+
+
 @dataclass(frozen=True)
 class Pattern:
     """A field, a sign and the text after it."""
@@ -41,9 +49,9 @@ def parse(pattern: str, fields: Iterable[str]) -> Pattern:
         raise ValueError(f"An item is text like 'DIED=1', not {pattern!r}.")
     for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
         for field in sorted(fields, key=len, reverse=True):
-            parts = re.fullmatch(rf"\s*{re.escape(field)}\s*([<>]=?|==?)(.*)", pattern, flags)
+            parts = re.fullmatch(rf"\s*{re.escape(field)}\s*([<>]=?|=)(.*)", pattern, flags)
             if parts:
-                return Pattern(field, parts[1].replace("==", "="), parts[2].strip())
+                return Pattern(field, parts[1], parts[2].strip())
     name = re.split("[<>=]", pattern)[0].strip()
     listing = f" The fields are {', '.join(fields)}."
     if name == pattern.strip():
@@ -64,7 +72,7 @@ def match(pattern: str, items: pd.DataFrame, fields: Iterable[str]) -> NDArray[n
     if not hits.any():
         near = did_you_mean(parsed.text, own["value"]).replace(" '", f" '{parsed.field}=")
         few = f" Its values are {', '.join(own['value'])}." if 0 < len(own) <= 12 else ""
-        raise ValueError(f"No record has {pattern.strip()!r}.{near or few}")
+        raise NoMatchError(f"No record has {pattern.strip()!r}.", near or few)
     return np.asarray(own.index[hits], np.int64)
 
 
@@ -73,7 +81,7 @@ def _spelt(text: str, items: pd.DataFrame) -> NDArray[np.bool_]:
     values, keys, systems = (items[c].to_numpy(object) for c in ("value", "key", "system"))
     if (hits := values == text).any():
         return np.asarray(hits)
-    wild = "*" in text or "?" in text
+    wild = text != "*" and ("*" in text or "?" in text)
     as_written = (systems == "") | ((systems == GROUP) & (not wild))
     for system in SYSTEMS.values():
         if (own := systems == system.name).any() and (bare := _bare(text, system)):

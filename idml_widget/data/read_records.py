@@ -4,8 +4,8 @@ The table is read once. Codes are numbered as they are met and stored packed, tw
 when all are known, each batch is renumbered, given its bands and groups, and filtered.
 """
 
-from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,20 +13,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.data import limits, patterns
+from idml_widget.data import patterns
 from idml_widget.data.bins import Band, choose_bands
-from idml_widget.data.cells import Column, read_numbers
-from idml_widget.data.codes.field import Code
+from idml_widget.data.cells import Column, columns_of, read_numbers
 from idml_widget.data.ids import read_ids
 from idml_widget.data.items import item_table
 from idml_widget.data.ragged import Ints
 from idml_widget.data.record_arrays import count_items, holding, item_type, pack, take
-from idml_widget.data.record_layout import Layout, Reader, RecordOptions, lay_out
-from idml_widget.data.tables import Batch, Hint, Source, Table, open_table
+from idml_widget.data.record_layout import Layout, RecordOptions, lay_out
+from idml_widget.data.record_scan import Scan
+from idml_widget.data.tables import Hint, Source, Table, open_table
 from idml_widget.data.tables.names import as_list
 from idml_widget.progress import Job, Progress
-
-_TOO_MANY = "Pass where= to keep only the records of one disease, or read fewer years at a time."
 
 
 @dataclass(frozen=True)
@@ -47,65 +45,13 @@ class RecordData:
     n_unfiltered: int
 
 
-class _Scan:
-    """What has been read of a table: packed codes by batch, and other columns whole."""
-
-    def __init__(self, table: Table, layout: Layout) -> None:
-        self.table, self.layout = table, layout
-        whole = [*(column for column, _ in layout.numbers.values()), layout.patient, layout.weight]
-        self.columns = {name: Column(name) for name in whole if name}
-        self.met: list[tuple[Reader, Code]] = []
-        self.batches: deque[tuple[Ints, Ints]] = deque()
-        self.rows: list[NDArray[np.int64]] = []
-        self.n_kept = self.n_read = 0
-        self._numbers = [np.empty(0, np.int32) for _ in layout.readers]
-
-    def run(self, hints: Sequence[Hint]) -> Job[None]:
-        coded = [column for reader in self.layout.readers for column in reader.codes.columns]
-        for batch in self.table.batches([*coded, *self.columns], hints):
-            self.n_read, self.n_kept = batch.read, self.n_kept + len(batch)
-            limits.check_limit(self.n_kept, limits.MOST_RECORDS, "records", _TOO_MANY)
-            if len(batch):
-                self._add(batch)
-                self.rows += [batch.rows] if hints else []
-            yield Progress("Reading records", batch.read, self.table.n_rows)
-
-    def _add(self, batch: Batch) -> None:
-        for name, column in self.columns.items():
-            column.add(batch.cells[name])
-        rows, items = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-        for at, reader in enumerate(self.layout.readers):
-            own_rows, codes = reader.codes.read(batch, self.table, reader.columns)
-            rows.append(own_rows)
-            items.append(self._renumbered(at, reader, codes))
-        starts, packed = pack(
-            np.concatenate(rows), np.concatenate(items), len(batch), len(self.met)
-        )
-        lengths = np.diff(starts)
-        self.batches.append((lengths.astype(np.min_scalar_type(lengths.max())), packed))
-
-    def _renumbered(self, at: int, reader: Reader, codes: NDArray[np.int32]) -> NDArray[np.int32]:
-        """A field's own numbers as numbers across all fields."""
-        known, numbers = reader.codes.codes, self._numbers[at]
-        numbers = np.append(numbers, np.full(len(known) - len(numbers), -1, np.int32))
-        self._numbers[at] = numbers
-        items = numbers.take(codes)
-        if not len(new := np.unique(codes[items < 0])):
-            return items
-        numbers[new] = len(self.met) + np.arange(len(new))
-        self.met += [(reader, known[code]) for code in new.tolist()]
-        return numbers.take(codes)
-
-
 def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     """Read, check and pack a table of records."""
     table = open_table(source, options.wanted())
     layout = lay_out(table, options)
     filters = tuple(as_list(options.where))
     hints = _hints(filters, layout)
-    if not hints:
-        limits.check_limit(table.n_rows or 0, limits.MOST_RECORDS, "records", _TOO_MANY)
-    scan = _Scan(table, layout)
+    scan = Scan(table, layout)
     yield from scan.run(hints)
     if not scan.n_read:
         raise ValueError(f"There are no rows in {table.name}.")
@@ -115,14 +61,19 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     for field in fields:
         field.check()
     items, places = item_table(layout.readers, scan.met, bands, options)
-    wanted = [
-        np.isin(items.index, patterns.match(pattern, items, layout.fields)) for pattern in filters
-    ]
+    try:
+        wanted = [np.isin(items.index, patterns.match(p, items, layout.fields)) for p in filters]
+    except patterns.NoMatchError:
+        if not hints:
+            raise
+        asked = " and ".join(map(repr, filters))
+        advice = _advice(table, layout, bands, options)
+        raise patterns.NoMatchError(f"No record has {asked}.", advice) from None
     starts, packed, kept = yield from _assemble(scan, items, places, banded, wanted)
     yield Progress("Counting items")
     items["count"] = count_items(packed, len(items))
 
-    left_out: dict[str, int] = {}
+    left_out = table.left_out
     patients = weights = None
     if layout.patient:
         patients = _patients(scan.columns[layout.patient])[kept]
@@ -160,6 +111,22 @@ def _hints(filters: Sequence[str], layout: Layout) -> list[Hint]:
     return hints
 
 
+def _advice(
+    table: Table, layout: Layout, bands: Mapping[str, list[Band]], options: RecordOptions
+) -> str:
+    """Items near a filter that kept no row, sought among the first rows of the table."""
+    scan = Scan(table, layout)
+    with closing(scan.run([])) as reading:
+        next(reading)
+    items, _ = item_table(layout.readers, scan.met, bands, options)
+    try:
+        for pattern in as_list(options.where):
+            patterns.match(pattern, items, layout.fields)
+    except patterns.NoMatchError as error:
+        return error.advice
+    return ""
+
+
 def _numbers(column: Column, options: RecordOptions) -> NDArray[np.float64]:
     read = read_numbers(column, options.decimal, options.missing_words)
     if read.n_words:
@@ -180,16 +147,13 @@ def _patients(column: Column) -> NDArray[np.int32]:
 
 
 def _band_numbers(
-    scan: _Scan, options: RecordOptions, *, filtered: bool
+    scan: Scan, options: RecordOptions, *, filtered: bool
 ) -> Job[tuple[dict[str, list[Band]], dict[str, NDArray[np.int16]]]]:
     """Each field's bands, and each record's band or -1."""
     numbers = scan.layout.numbers
     # Bands are chosen from the whole table, so that it is the same to filter now or later.
-    unfiltered = {
-        column: Column(column)
-        for column, bins in numbers.values()
-        if filtered and np.ndim(bins) == 0  # type: ignore[arg-type]
-    }
+    unset = [column for column, bins in numbers.values() if not isinstance(bins, Iterable)]
+    unfiltered = columns_of(scan.table, unset if filtered else [])
     for batch in scan.table.batches(list(unfiltered)) if unfiltered else ():
         for name, whole in unfiltered.items():
             whole.add(batch.cells[name])
@@ -209,7 +173,7 @@ def _band_numbers(
 
 
 def _assemble(
-    scan: _Scan,
+    scan: Scan,
     items: pd.DataFrame,
     places: NDArray[np.int32],
     banded: Mapping[str, NDArray[np.int16]],

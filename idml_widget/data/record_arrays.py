@@ -1,6 +1,7 @@
 """Records as `starts` into one array of items, worked on in pieces that need little memory."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ def pack(rows: Ints, items: Ints, n_rows: int, n_items: int) -> tuple[NDArray[np
     """Pairs of row and item as `starts` and items, sorted and distinct within a row."""
     bits = max(n_items - 1, 1).bit_length()
     # One sort of packed keys, which numpy does with vector instructions; twice as fast if narrow.
-    kind = np.uint32 if (n_rows << bits) <= 1 << 32 else np.uint64
+    kind: Any = np.uint32 if (n_rows << bits) <= 1 << 32 else np.uint64
     keys = rows.astype(kind)
     keys <<= kind(bits)
     keys |= items.astype(kind)

@@ -86,13 +86,13 @@ def read_times(
     if cells is not None and pa.types.is_duration(cells.type):
         return Times(_milliseconds(cells, pa.duration("ms")), "duration")
     text, positions = column.text(MISSING_WORDS)
-    times = _from_text(text, column.name, dayfirst, decimal, expect_dates)
+    times = _from_text(text, column, dayfirst, decimal, expect_dates)
     return Times(times.values[positions], times.kind)
 
 
 def _milliseconds(cells: pa.Array, kind: pa.DataType) -> Floats:
     whole = cells.cast(kind, safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
-    return np.array(whole.to_numpy(zero_copy_only=False))
+    return np.require(whole.to_numpy(zero_copy_only=False), requirements="W")
 
 
 def _from_numbers(numbers: Floats, expect_dates: bool) -> Times:
@@ -114,7 +114,7 @@ def _from_serials(days: Floats) -> Floats:
 
 
 def _from_text(
-    text: pa.Array, name: str, dayfirst: bool | None, decimal: str | None, expect_dates: bool
+    text: pa.Array, column: Column, dayfirst: bool | None, decimal: str | None, expect_dates: bool
 ) -> Times:
     unread = np.array(text.is_valid().to_numpy(zero_copy_only=False))
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
@@ -122,7 +122,7 @@ def _from_text(
             text.slice(0, 100).cast(kind)  # Failing on every cell of a long column is slow.
             return Times(_milliseconds(text.cast(kind), pa.timestamp("ms")), "date")
     year_last, iso = found(text, _YEAR_LAST), found(text, _YEAR_FIRST)
-    numbers = parse_numbers(pc.if_else(year_last | iso, None, text), name, decimal)
+    numbers = parse_numbers(pc.if_else(year_last | iso, None, text), column, decimal)
     if not (unread & np.isnan(numbers)).any():
         return _from_numbers(numbers, expect_dates)
     if not (unread & ~found(text, r"^\d+:[0-5]\d(:[0-5]\d)?$")).any():
@@ -136,14 +136,14 @@ def _from_text(
         stamps = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
         values[iso] = _milliseconds(pa.array(stamps), pa.timestamp("ms"))
     if year_last.any():
-        values[year_last] = _day_or_month_first(text.filter(year_last), name, dayfirst)
+        values[year_last] = _day_or_month_first(text.filter(year_last), column.name, dayfirst)
     if (rest := unread & np.isnan(values) & ~year_last).any():
         worded = ["%d %b %y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %m %d"]
         values[rest] = _strptime(_spaced(text.filter(rest)), _with_clocks(worded))
     if (unread := unread & np.isnan(values)).any():
         raise ValueError(
-            f"Column {name!r} holds {first(text, unread)!r}, which is not a date or not like the "
-            "other times. Write it like 2024-01-31, or leave the cell empty."
+            f"Column {column.name!r} holds {first(text, unread)!r}, which is not a date or not "
+            "like the other times. Write it like 2024-01-31, or leave the cell empty."
         )
     return Times(values, "date")
 

@@ -46,7 +46,8 @@ def _unzipped(archive: Path) -> list[io.BytesIO]:
 
 
 def _events(rows: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
-    icd9, titles, columns = SYSTEMS["icd9cm"], {}, []
+    icd9, columns = SYSTEMS["icd9cm"], []
+    titles: dict[str, str] = {}
     for column in ("diag_1", "diag_2", "diag_3"):
         # The publisher stored codes as numbers, so 038 reads 38.
         bare = {c: c.replace(".", "").zfill(3) for c in rows[column].dropna().unique()}

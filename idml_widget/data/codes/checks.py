@@ -35,10 +35,10 @@ def check_codes(
 def _marks_of_numbers(
     system: CodeSystem, valid: Set[str], invalid: Set[str], written: Set[str]
 ) -> list[str]:
-    """Codes like 4280.0; or, where no code starts with a zero, like 38 and 389 for 038 and 0389."""
+    """Codes like 4280.0 and 4,280; or, where none starts with a zero, 38 and 389 for 0389."""
     if system.version != 9 or not (valid or invalid):
         return []
-    marks = [text for text in invalid if re.fullmatch(r"\d{4,5}[.,]0", text)]
+    marks = [text for text in invalid if re.fullmatch(r"\d{4,5}[.,]0|\d\d?[.,\s]\d{3}", text)]
     if any(code.startswith("0") for code in valid & written):
         return marks
     marks += [text for text in invalid if re.fullmatch(r"[1-9]\d?", text)]

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idml_widget.data import limits
-from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number, plain
+from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number
 from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
 from idml_widget.data.codes.groups import group_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
 from idml_widget.data.ragged import pick, starts_of
 from idml_widget.data.tables import Batch, Table
+from idml_widget.data.tables.frames import plain
 
 GROUP = "group"
 """Stands in place of a system for a CCS group or chapter, which no prefix of a code may match."""
@@ -99,7 +100,7 @@ class Field:
         return Code(*group, GROUP, group[0])
 
     def check(self) -> None:
-        """Refuse a field whose codes, once all are read, show that it is not what it was said to be."""
+        """Once all is read, refuse codes that are damaged or of another system."""
         undotted = {
             text.rpartition(_JOINER)[2].strip() for s in self._spellings.values() for text in s
         }
@@ -148,7 +149,7 @@ class Field:
 
     def _split(self, cell: str, system: CodeSystem | None) -> list[str]:
         if self.is_category:
-            whole = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
+            whole = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.replace("−", "-"))
             return [whole.title() if whole.lower() in ("true", "false") else whole]
         if listed := _LIST.fullmatch(cell):
             return [code[1:-1].strip() for code in re.findall(r"""'[^']*'|"[^"]*\"""", listed[0])]

@@ -48,7 +48,7 @@ class CodeOptions:
 
     def titles_of(self, name: str, *, shared: bool = True) -> dict[str, str]:
         """The user's titles for one field's values, with those that name no field if `shared`."""
-        flat = {}
+        flat: dict[object, object] = {}
         for key, title in self.titles.items() if self.titles is not None else ():
             if isinstance(title, Mapping | pd.Series):
                 flat.update(title.items() if fold(key) == fold(name) else ())

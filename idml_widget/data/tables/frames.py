@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -31,15 +32,24 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
+def plain(cells: pa.Array) -> pa.Array:
+    """Cells without the encodings that few of Arrow's functions take."""
+    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    return cells.cast(pa.string()) if cells.type == pa.string_view() else cells
+
+
 def to_arrow(cells: pd.Series) -> pa.Array:
     """A column as Arrow. One of mixed types becomes text, or lists of text if it holds lists."""
-    try:
-        array = pa.array(cells, from_pandas=True)
-        # Arrow takes text that follows a list for a list of letters, and 1 after True for True.
-        if cells.dtype != object or not pa.types.is_nested(array.type):
-            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    except (pa.ArrowException, OverflowError, TypeError):
-        pass
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
+    # Arrow would take text after a list for a list of letters, and a number after a date for one.
+    if cells.dtype != object or pd.api.types.infer_dtype(cells) not in ("mixed", "mixed-integer"):
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(cells, from_pandas=True)
+            array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+            # Types that only pandas knows, such as the intervals of pd.cut, are better as text.
+            if not isinstance(getattr(array, "dictionary", array), pa.ExtensionArray):
+                return array
     if not any(isinstance(cell, _LISTS) for cell in cells):
         return pa.array([cell_text(cell) for cell in cells], pa.string())
     lists = [cell if isinstance(cell, _LISTS) else [cell] for cell in cells]
@@ -83,6 +93,10 @@ class FramePart:
             read += len(frame)
 
 
+class SheetPart(FramePart):
+    """A sheet of a workbook."""
+
+
 def _passing(cells: dict[str, pa.Array], hints: Sequence[Hint]) -> np.ndarray:
     tested = {column for hint in hints for column in hint.columns}
     sql_of = {name: f"f{at}" for at, name in enumerate(cells) if name in tested}
@@ -93,7 +107,7 @@ def _passing(cells: dict[str, pa.Array], hints: Sequence[Hint]) -> np.ndarray:
         return np.concatenate([batch.rows for batch in stream(connection, "source", sql_of, hints)])
 
 
-def frame_part(frame: pd.DataFrame) -> FramePart:
+def frame_part(frame: pd.DataFrame, kind: type[FramePart] = FramePart) -> FramePart:
     """A DataFrame, in which a named index counts as a column."""
     names = [name for name in frame.index.names if name is not None and name not in frame.columns]
 
@@ -102,7 +116,7 @@ def frame_part(frame: pd.DataFrame) -> FramePart:
             rows = frame.iloc[start : start + BATCH_ROWS]
             yield rows.reset_index(level=names) if names else rows
 
-    return FramePart([*names, *frame.columns], frames, len(frame))
+    return kind([*names, *frame.columns], frames, len(frame))
 
 
 def excel_part(path: Path, wanted: Sequence[str]) -> FramePart:
@@ -112,13 +126,15 @@ def excel_part(path: Path, wanted: Sequence[str]) -> FramePart:
         headers = [
             (sheet, at, [(cell_text(cell) or "").strip() for cell in row])
             for sheet in book.sheet_names
-            for at, row in enumerate(book.parse(sheet, nrows=HEADER_SEARCH_ROWS, **options).values)
+            for at, row in enumerate(
+                pd.read_excel(book, sheet, nrows=HEADER_SEARCH_ROWS, **options).values
+            )
         ]
         if not headers:
             return frame_part(pd.DataFrame())
         sheet, at, names = max(headers, key=lambda header: header_score(header[2], wanted))
-        cells = book.parse(sheet, **options).iloc[at + 1 :, : len(names)].dropna(how="all")
-    return frame_part(cells.set_axis(names, axis=1))
+        cells = pd.read_excel(book, sheet, **options).iloc[at + 1 :, : len(names)].dropna(how="all")
+    return frame_part(cells.set_axis(names, axis=1), SheetPart)
 
 
 def stata_part(path: Path, *, value_labels: bool) -> FramePart:
@@ -135,11 +151,11 @@ def stata_part(path: Path, *, value_labels: bool) -> FramePart:
 
 def sas_part(path: Path) -> FramePart:
     """A SAS data set or transport file."""
-    with pd.read_sas(path, iterator=True) as reader:
-        names = [cell_text(name) for name in reader.read(1).columns]
+    encoding = "infer" if path.suffix.lower() == ".sas7bdat" else "utf-8"
+    with pd.read_sas(path, iterator=True, encoding=encoding) as reader:
+        names = list(reader.read(1).columns)
 
     def frames() -> Iterator[pd.DataFrame]:
-        encoding = "infer" if path.suffix.lower() == ".sas7bdat" else "utf-8"
         with pd.read_sas(path, chunksize=BATCH_ROWS, encoding=encoding) as reader:
             # pandas reads a transport file's zero as the smallest IBM float, 5.4e-79.
             yield from (frame.replace(16.0**-65, 0.0) for frame in reader)

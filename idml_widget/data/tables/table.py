@@ -1,8 +1,6 @@
 """A table from anywhere, behind one interface."""
 
 import csv
-import glob
-import os
 import re
 import struct
 import zlib
@@ -17,16 +15,24 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from idml_widget.data.tables.frames import FramePart, excel_part, frame_part, sas_part, stata_part
+from idml_widget.data.tables.frames import (
+    FramePart,
+    SheetPart,
+    excel_part,
+    frame_part,
+    sas_part,
+    stata_part,
+)
 from idml_widget.data.tables.names import Columns, as_list, fold, matching
+from idml_widget.data.tables.notes import without_notes
 from idml_widget.data.tables.parts import ArrowPart, Batch, Hint, ParquetPart, Part
+from idml_widget.data.tables.paths import PARQUET, find_files
 from idml_widget.data.tables.text_files import DelimitedPart
 from idml_widget.spelling import did_you_mean
 
 Source: TypeAlias = Any
 """A pandas, Polars or Arrow table; or the path of a file, a folder or a glob; or several paths."""
 
-_PARQUET = (".parquet", ".pq", ".parq")
 _ARCHIVES = (".zip", ".bz2", ".xz", ".7z", ".tar", ".zst")
 _READ_ERRORS = (
     *(duckdb.Error, pa.ArrowException, csv.Error, zlib.error, struct.error),
@@ -46,6 +52,7 @@ class Table:
     def __post_init__(self) -> None:
         # Files of one table may spell a header differently. The first spelling stands for all.
         self.columns: list[str] = []
+        self._n_notes: dict[int, int] = {}
         self._spellings: list[dict[str, str]] = []
         for part in self.parts:
             earlier = {fold(name): name for name in self.columns if name not in part.columns}
@@ -58,6 +65,17 @@ class Table:
         """The number of rows, where it is known without reading them."""
         counts = [part.n_rows for part in self.parts]
         return None if None in counts else sum(count or 0 for count in counts)
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """What has been skipped while reading, by reason."""
+        count = sum(self._n_notes.values())
+        return {"rows of totals or notes": count} if count else {}
+
+    @property
+    def has_semicolons(self) -> bool:
+        """Whether this is the kind of file that spreadsheets write where decimals take a comma."""
+        return any(getattr(part, "delimiter", "") == ";" for part in self.parts)
 
     def select(self, wanted: Columns) -> list[str]:
         """The columns that names or regular expressions stand for. Each must find one."""
@@ -109,12 +127,20 @@ class Table:
             ]
             read = 0
             with reading(self.name):
-                for batch in part.batches(present, own_hints):
+                for batch in self._rows_of(part, present, own_hints):
                     empty = pa.nulls(len(batch))
                     cells = {c: batch.cells.get(spelling.get(c, ""), empty) for c in columns}
                     read = batch.read
                     yield Batch(cells, batch.rows + before, read + before)
             before += read
+
+    def _rows_of(self, part: Part, columns: list[str], hints: list[Hint]) -> Iterator[Batch]:
+        if not isinstance(part, DelimitedPart | SheetPart):
+            yield from part.batches(columns, hints)
+            return
+        for batch, dropped in without_notes(part, columns, hints):
+            self._n_notes[id(part)] = dropped
+            yield batch
 
     def _listing(self) -> str:
         if not self.columns:
@@ -149,57 +175,16 @@ def open_table(source: Source, wanted: Sequence[str] = (), *, value_labels: bool
     name, files = find_files(source)
     parts = []
     for path, root in files:
+        if not path.stat().st_size:
+            raise ValueError(f"{path.name} is empty.")
         with reading(path.name):
             parts.append(_open_file(path, root, wanted, value_labels))
     return Table(name, parts)
 
 
-def find_files(source: Source) -> tuple[str, list[tuple[Path, Path | None]]]:
-    """A name for messages, and each file with the folder under which it was found, if any."""
-    sources = source if isinstance(source, list | tuple) else [source]
-    if not sources or not all(isinstance(one, str | os.PathLike) for one in sources):
-        raise ValueError(
-            f"Expected a DataFrame, an Arrow table or a path, not a {type(source).__name__}."
-        )
-    files: list[tuple[Path, Path | None]] = []
-    for one in sources:
-        path = Path(one).expanduser()
-        if path.is_dir():
-            found = [(file, path) for file in _data_files(path)]
-        elif path.exists():
-            found = [(path, None)]
-        else:
-            root = Path(*path.parts[: next(_glob_parts(path), 0)] or path.anchor)
-            matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-            found = [(Path(file), root) for file in matches if Path(file).is_file()]
-        if not found:
-            beside = [file.name for file in path.parent.glob("*")] if not path.is_dir() else []
-            raise MissingFileError(f"No table at {str(one)!r}.{did_you_mean(path.name, beside)}")
-        files += found
-    return ", ".join(Path(one).name for one in sources), files
-
-
-class MissingFileError(FileNotFoundError, ValueError):
-    """A path that leads to no table."""
-
-
-def _glob_parts(path: Path) -> Iterator[int]:
-    return (at for at, part in enumerate(path.parts) if set(part) & set("*?["))
-
-
-def _data_files(folder: Path) -> list[Path]:
-    files = sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file() and not any(p[0] in "._" for p in file.relative_to(folder).parts)
-    )
-    parquet = [file for file in files if file.suffix.lower() in _PARQUET]
-    return parquet or [file for file in files if re.search(r"(?i)\.[ct]sv(\.gz)?$", file.name)]
-
-
 def _open_file(path: Path, root: Path | None, wanted: Sequence[str], value_labels: bool) -> Part:
     suffix = path.suffix.lower()
-    if suffix in _PARQUET:
+    if suffix in PARQUET:
         return ParquetPart(path, root)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return excel_part(path, wanted)

@@ -2,23 +2,36 @@
 
 import csv
 import gzip
+import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
+
+import duckdb
+import pyarrow as pa
 
 from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, header_score
-from idml_widget.data.tables.parts import Batch, Hint, connect, literal, path_literal, stream
+from idml_widget.data.tables.parts import (
+    BATCH_ROWS,
+    Batch,
+    Hint,
+    connect,
+    literal,
+    path_literal,
+    stream,
+)
 
 _DELIMITERS = ",;\t|"
-_HEAD_CHARACTERS = 1 << 20
+_HEAD_CHARACTERS = 1 << 17
 
 
-def _head(path: Path) -> list[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-        text = file.read(_HEAD_CHARACTERS)
-    return [line[0] for line in islice(re.finditer(r"[^\r\n]*(\r\n|\r|\n|$)", text), 1000)]
+def _open(path: Path) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig", newline="")
+    return path.open(encoding="utf-8-sig", newline="")
 
 
 def _compression(path: Path) -> str:
@@ -27,44 +40,87 @@ def _compression(path: Path) -> str:
 
 class DelimitedPart:
     """A CSV file or the like. Its header is the row, and its delimiter the one, that best show
-    the `wanted` columns."""
+    the `wanted` columns.
+
+    DuckDB reads a well-formed file on all cores. Its lenient modes can lose rows after a stray
+    quote without a word, so a file with titles, short rows or mixed line ends goes to `csv`.
+    """
 
     n_rows: int | None = None
 
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         self._path = path
-        lines = _head(path)
-        self._quoted = any('"' in line for line in lines)
+        with _open(path) as file:
+            head = file.read(_HEAD_CHARACTERS)
+        self._spaced_quotes = bool(re.search(rf'[{_DELIMITERS}] +"', head))
         best = (-1, -1)
         for delimiter in _DELIMITERS:
+            lines = io.StringIO(head or "\n", newline="")
             rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            for at, row in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
+            for row in islice(rows, HEADER_SEARCH_ROWS):
                 cells = [cell.strip() for cell in row]
                 if (score := header_score(cells, wanted)) > best:
-                    best, self.columns, self.delimiter, self._skip = score, cells, delimiter, at + 1
+                    best, self.columns, self.delimiter = score, cells, delimiter
+                    self._header_lines = rows.line_num
                 if score == (len(wanted), 2) and wanted:
                     return
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
-        sql_of = {column: f"f{self.columns.index(column)}" for column in columns}
-        # One field more than the header has: it is empty unless a row has slipped out of line.
-        width = len(self.columns)
-        fields = ", ".join(f"'f{at}': 'VARCHAR'" for at in range(width + 1))
+        places = {column: self.columns.index(column) for column in columns}
+        sql_of = {column: f"f{at}" for column, at in places.items()}
         # A row with a key and nothing else is still a row, so the first fields count too.
-        telling = dict.fromkeys([*(f"f{at}" for at in range(min(3, width))), *sql_of.values()])
-        filled = ", ".join(f"nullif(trim({field}, ' \t\xa0\x1a'), '')" for field in telling)
-        is_header = " AND ".join(f"{sql} = {literal(name)}" for name, sql in sql_of.items())
-        slipped = literal("a row has more cells than the header, and starts with ")
-        rows = f"""
-            read_csv({path_literal(self._path)}, auto_detect = false, header = false,
-                     skip = {self._skip}, delim = {literal(self.delimiter)}, quote = '"',
-                     escape = '"', columns = {{{fields}}}, null_padding = true,
-                     strict_mode = false, parallel = {not self._quoted},
-                     compression = {_compression(self._path)}, hive_partitioning = false)
-            WHERE CASE WHEN trim(f{width}) <> '' THEN error({slipped} || coalesce(f0, ''))
-                       ELSE coalesce({filled}) IS NOT NULL AND ({is_header}) IS NOT TRUE END"""
+        telling = sorted({*range(min(3, len(self.columns))), *places.values()})
+        filled = ", ".join(f"nullif(trim(f{at}, ' \t\xa0\x1a'), '')" for at in telling)
+        is_header = " AND ".join(f"trim({sql}) = {literal(name)}" for name, sql in sql_of.items())
+        is_data = f"WHERE coalesce({filled}) IS NOT NULL AND ({is_header}) IS NOT TRUE"
+        delivered = 0
+        if self._header_lines == 1 and not self._spaced_quotes:
+            # Errors that arise while a result streams arrive from Arrow as OSError.
+            with connect() as connection, suppress(duckdb.InvalidInputException, OSError):
+                for batch in stream(connection, f"{self._strictly()} {is_data}", sql_of, hints):
+                    delivered = batch.read
+                    yield batch
+                return
         with connect() as connection:
-            yield from stream(connection, rows, sql_of, hints)
+            before = 0
+            for cells in self._leniently(telling):
+                connection.register("source", cells)
+                read = 0
+                for batch in stream(connection, f"source {is_data}", sql_of, hints):
+                    rows, read = batch.rows + before, batch.read
+                    old = int((rows < delivered).sum())
+                    new = {name: array[old:] for name, array in batch.cells.items()}
+                    yield Batch(new, rows[old:], max(read + before, delivered))
+                before += read
+
+    def _strictly(self) -> str:
+        fields = ", ".join(f"'f{at}': 'VARCHAR'" for at in range(len(self.columns)))
+        return f"""
+            read_csv({path_literal(self._path)}, auto_detect = false, header = true,
+                     delim = {literal(self.delimiter)}, quote = '"', escape = '"',
+                     columns = {{{fields}}}, strict_mode = true, hive_partitioning = false,
+                     compression = {_compression(self._path)})"""
+
+    def _leniently(self, places: Sequence[int]) -> Iterator[pa.Table]:
+        rows = self._rows(places)
+        while some := list(islice(rows, BATCH_ROWS)):
+            columns = (pa.array(cells, pa.string()) for cells in zip(*some, strict=True))
+            yield pa.table({f"f{at}": cells for at, cells in zip(places, columns, strict=True)})
+
+    def _rows(self, places: Sequence[int]) -> Iterator[list[str | None]]:
+        space_after_quote = re.compile(rf'" +(?=[{self.delimiter}\r\n]|$)')
+        with _open(self._path) as file:
+            lines = (space_after_quote.sub('"', n) for n in islice(file, self._header_lines, None))
+            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+            line = self._header_lines + 1
+            try:
+                for row in rows:
+                    if "".join(row[len(self.columns) :]).strip():
+                        raise ValueError(f"line {line} has more cells than the header")
+                    yield [row[at] or None if at < len(row) else None for at in places]
+                    line = self._header_lines + rows.line_num + 1
+            except csv.Error as error:
+                raise ValueError(f"line {line} has a quote that is not closed") from error
 
 
 class FixedWidthPart:
