@@ -1,5 +1,6 @@
 """What sets some patients apart from others."""
 
+import re
 from collections.abc import Collection
 from textwrap import shorten
 
@@ -14,6 +15,7 @@ from idml_widget.data.ragged import pick
 STAGES = ("first fifth", "second fifth", "middle", "fourth fifth", "last fifth")
 _STANDARD_ERRORS = 2.0
 _FEWEST_NUMBERS = 5
+_QUALIFIER = re.compile(r"(?<=\w)(?:, | without | \()")  # where the gist of a code's title ends
 
 
 def compare(features: Features, rows: Rows, against: Rows | None, n: int) -> pd.DataFrame:
@@ -32,6 +34,8 @@ def compare(features: Features, rows: Rows, against: Rows | None, n: int) -> pd.
             clarity = abs(effect) - _STANDARD_ERRORS * np.sqrt(1 / inside[0] + 1 / outside[0])
         if block.kind == "timing":
             clarity *= inside[0] / len(rows)  # when a code comes says nothing of those without it
+        if block.kind == "attribute" and not block.numeric:
+            clarity[effect < 0] = 0  # fewer of one category only restates more of another
         best = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")[:n]
         best = best[clarity[best] > 0]
         tables.append({
@@ -72,11 +76,21 @@ def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) ->
             name = f"{'Late' if row.effect > 0 else 'Early'} {what}"
         else:
             continue
-        name = name.split(", ")[0]  # a title's qualifiers follow its first comma
-        name = shorten(name, 40, placeholder="") or name[:40]
+        name = _QUALIFIER.split(name)[0]
+        name = shorten(name, 40, placeholder="…") if " " in name[:39] else name[:40]
         if name not in taken:
             return str(name)
     return None
+
+
+def telling_codes(features: Features, row: int, n: int) -> list[str]:
+    """Titles of the codes that one patient has often and few others have at all."""
+    journeys, codes = features.journeys, features.blocks[0]
+    first, end = journeys.event_starts[journeys.visit_starts[row : row + 2]]
+    own, times = np.unique(journeys.event_codes[first:end], return_counts=True)
+    patients, carriers, _ = codes.totals[:, own]
+    best = own[np.argsort(times * np.log(carriers / patients), kind="stable")[:n]]
+    return [codes.titles[code] or codes.names[code] for code in best]
 
 
 def course(features: Features, rows: Rows, codes: list[str]) -> pd.DataFrame:

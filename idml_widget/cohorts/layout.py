@@ -38,7 +38,7 @@ class Layout:
         centred = self._embedding - self._embedding.mean(axis=0)
         axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
         before = self._before
-        return aligned(centred @ axes[:, :2], before and before.stand_in()[0])
+        return aligned(centred @ axes[:, :2], before.stand_in()[0] if before else None)
 
     def stand_in(self) -> tuple[Points, bool]:
         """The best map there is now, and whether UMAP drew it, for this round or the last."""

@@ -1,13 +1,15 @@
 """Feedback as training sees it: sets of rows, and which sets must stay apart."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Rows: TypeAlias = NDArray[np.int64]
 """Positions of patients in their `Journeys`, sorted and distinct."""
+Labels: TypeAlias = NDArray[np.integer[Any]]
+"""A cohort or other class for each patient, by its position."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 
 from idml_widget.cohorts import explanation, learning, neighbours, scores, search
 from idml_widget.cohorts.editor import Patients, StudyEditor
@@ -89,8 +88,8 @@ class CohortModel(StudyEditor):
         cohorts = learning.cluster(metric, none.links, n_cohorts=n_cohorts, seed=seed)
         study = after_round(None, metric, cohorts, trained_on=none, n_cohorts=n_cohorts, seed=seed)
         yield Progress("Finding cohorts")
-        vars(self).pop("_features", None)
-        vars(self).update(journeys_=journeys, _seed=seed, _trail=Trail(study))
+        self.__dict__.pop("_features", None)
+        self.__dict__.update(journeys_=journeys, _seed=seed, _trail=Trail(study))
         self._announce()
 
     def refine_steps(self) -> Job[None]:
@@ -128,7 +127,7 @@ class CohortModel(StudyEditor):
     def labels_(self) -> pd.Series:
         """Each patient's cohort, by name."""
         study = self._study
-        return _named(study.labels, study, self.journeys_)
+        return pd.Series(study.named(study.labels), self.journeys_.ids, name="cohort")
 
     @property
     def n_cohorts_(self) -> int:
@@ -182,7 +181,7 @@ class CohortModel(StudyEditor):
         """The cohorts of other patients, from their journeys alone."""
         study = self._study
         labels = study.round.cohorts.assign(self.transform(journeys).to_numpy())
-        return _named(labels, study, journeys)
+        return pd.Series(study.named(labels), journeys.ids, name="cohort")
 
     def evaluate(self, truth: Any, *, by_round: bool = False) -> pd.DataFrame:
         """NMI, ARI and purity against reference labels, which never reach training.
@@ -265,10 +264,6 @@ class CohortModel(StudyEditor):
 
     def _who(self, who: Any) -> Rows:
         return self._study.members(who) if isinstance(who, str) else self._rows(who)
-
-
-def _named(labels: NDArray[np.int64], study: Study, journeys: Journeys) -> pd.Series:
-    return pd.Series(pd.Categorical.from_codes(labels, study.names), journeys.ids, name="cohort")
 
 
 def _noting_losses(job: Job[learning.Metric], losses: list[float]) -> Job[learning.Metric]:

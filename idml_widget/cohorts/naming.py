@@ -1,13 +1,14 @@
 """Names and colours that cohorts keep from round to round."""
 
+import re
 from collections.abc import Collection, Iterable
 from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from idml_widget.cohorts.feedback import Feedback
+from idml_widget.cohorts.links import Labels
 
 # Two cohorts of successive rounds are the same one if they share this much of their union.
 _LEAST_OVERLAP = 0.2
@@ -26,10 +27,15 @@ def numbered(stem: str, taken: Collection[str], start: int = 1) -> str:
     return next(name for n in count(start) if (name := f"{stem} {n}") not in taken)
 
 
+def in_order(names: Iterable[str]) -> list[str]:
+    """Alphabetical, with "Cohort 2" before "Cohort 10"."""
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name.casefold()))
+
+
 def name_cohorts(
-    labels: NDArray[np.int64],
+    labels: Labels,
     feedback: Feedback,
-    old_labels: NDArray[np.int64] | None = None,
+    old_labels: Labels | None = None,
     old_names: tuple[str, ...] = (),
 ) -> tuple[str, ...]:
     """Name each cohort after the largest group that it holds most of, else as it was before."""

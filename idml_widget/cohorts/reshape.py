@@ -1,5 +1,7 @@
 """Splitting and merging cohorts, said as links so that later rounds keep to it."""
 
+import re
+
 import numpy as np
 from sklearn.cluster import KMeans
 
@@ -23,7 +25,7 @@ def split(study: Study, cohort: str, seed: int) -> Feedback:
     members = np.isin(rows, feedback.groups.get(cohort, rows))
     keeps_name = half == np.bincount(half[members], minlength=2).argmax()
 
-    other = numbered(cohort, {*study.names, *feedback.groups}, start=2)
+    other = numbered(re.sub(r" \d+$", "", cohort), {*study.names, *feedback.groups}, start=2)
     inherited = feedback.apart_from(cohort)
     leaving = np.intersect1d(rows[~keeps_name], feedback.groups.get(cohort, rows[:0]))
     feedback = feedback.must_link(leaving, other, ["move"])

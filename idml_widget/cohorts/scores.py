@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from idml_widget.cohorts.links import Links
+from idml_widget.cohorts.links import Labels, Links
 from idml_widget.data.journeys import Journeys
 from idml_widget.spelling import did_you_mean
 
@@ -47,7 +47,7 @@ def agreement(truth: NDArray[np.int64], cohorts: NDArray[Any]) -> dict[str, floa
     }
 
 
-def links_held(links: Links, cohorts: NDArray[np.int64]) -> float:
+def links_held(links: Links, cohorts: Labels) -> float:
     """Share of linked pairs that the cohorts satisfy, from counts; NaN if there are no pairs."""
     counts = [np.bincount(cohorts[rows], minlength=cohorts.max() + 1) for rows in links.sets]
     held = pairs = 0

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from idml_widget.cohorts import learning
 from idml_widget.cohorts.feedback import Feedback
 from idml_widget.cohorts.layout import Layout
-from idml_widget.cohorts.links import Rows
-from idml_widget.cohorts.naming import assign_colours, name_cohorts
+from idml_widget.cohorts.links import Labels, Rows
+from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts
 from idml_widget.cohorts.scores import links_held
 from idml_widget.spelling import did_you_mean
 
@@ -20,7 +21,7 @@ from idml_widget.spelling import did_you_mean
 class Outcome:
     """What the history keeps of a round."""
 
-    labels: NDArray[np.int16]
+    labels: Labels
     linked: NDArray[np.bool_]
     losses: tuple[float, ...]
     summary: dict[str, float]
@@ -37,7 +38,7 @@ class Round:
     """What this round was trained on."""
     n_cohorts: int | None
     history: tuple[Outcome, ...]
-    came_from: NDArray[np.int64]
+    came_from: Labels
     """Each patient's cohort in the round before, as a position in `old_names`."""
     old_names: tuple[str, ...]
     moved: NDArray[np.bool_]
@@ -61,8 +62,14 @@ class Study:
     """The `n_cohorts` that was given, and what splits and merges have made of it."""
 
     @property
-    def labels(self) -> NDArray[np.int64]:
+    def labels(self) -> Labels:
         return self.round.cohorts.labels
+
+    def named(self, labels: Labels) -> pd.Categorical:
+        """Cohorts by name, with the categories in the order people read them in."""
+        return pd.Categorical.from_codes(labels, self.names).reorder_categories(
+            in_order(self.names)
+        )
 
     @cached_property
     def stray_chance(self) -> NDArray[np.float32]:
@@ -124,7 +131,9 @@ def after_round(
     """The study once a round has ended. `before` may hold feedback given while it ran."""
     labels = cohorts.labels
     feedback = before.feedback if before else trained_on
-    names = name_cohorts(labels, feedback, before and before.labels, before.names if before else ())
+    names = name_cohorts(
+        labels, feedback, before.labels if before else None, before.names if before else ()
+    )
     came_from, old_names = (before.labels, before.names) if before else (labels, names)
 
     # A cohort that only took a group's name has not moved: follow the patients, not the names.
@@ -150,7 +159,7 @@ def after_round(
     latest = Round(
         metric=metric,
         cohorts=cohorts,
-        layout=Layout(metric.embedding, seed, before and before.round.layout),
+        layout=Layout(metric.embedding, seed, before.round.layout if before else None),
         feedback=trained_on,
         n_cohorts=n_cohorts,
         history=(*(before.round.history if before else ()), outcome),
@@ -158,5 +167,5 @@ def after_round(
         old_names=old_names,
         moved=moved,
     )
-    colours = assign_colours(feedback.groups, names, before.colours if before else {})
-    return Study(latest, feedback, names, colours, before and before.resized)
+    colours = assign_colours(feedback.groups, in_order(names), before.colours if before else {})
+    return Study(latest, feedback, names, colours, before.resized if before else None)

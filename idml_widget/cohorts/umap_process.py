@@ -5,6 +5,7 @@ two threads inside parallel numba code abort the kernel.
 """
 
 import inspect
+import os
 import signal
 import threading
 import warnings
@@ -77,14 +78,16 @@ def _submit(*arguments: Any) -> tuple[ProcessPoolExecutor, Future[Any]]:
     with _lock:
         if _pool is not None:
             return _pool, _pool.submit(_fit, *arguments)
-        _pool = ProcessPoolExecutor(max_workers=1, initializer=_ignore_interrupts)
+        _pool = ProcessPoolExecutor(max_workers=1, initializer=_keep_out_of_the_way)
         future = _pool.submit(_fit, *arguments)
         # At exit loky waits for the task in hand. This hook is the only one that runs before it.
         threading._register_atexit(shut_down)  # type: ignore[attr-defined]
         return _pool, future
 
 
-def _ignore_interrupts() -> None:
+def _keep_out_of_the_way() -> None:
+    if hasattr(os, "nice"):
+        os.nice(5)  # compiling must not slow a round that the analyst is waiting for
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts the whole process group
 
 

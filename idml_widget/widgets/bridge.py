@@ -1,6 +1,7 @@
 """The base of both widgets: commands in, replies out, and no data in traits."""
 
 import gzip
+import inspect
 import threading
 import time
 from collections.abc import Callable
@@ -89,7 +90,7 @@ class BridgeWidget(anywidget.AnyWidget):
     def _serve(self, *owners: object) -> None:
         for owner in owners:
             for name in dir(type(owner)):
-                if getattr(getattr(type(owner), name, None), "is_command", False):
+                if hasattr(inspect.getattr_static(owner, name), "is_command"):
                     self._commands[name.lstrip("_")] = getattr(owner, name)
 
     def _sections(self) -> dict[str, Section]:

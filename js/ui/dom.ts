@@ -25,8 +25,18 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   }
   // Without this on the focused element itself, JupyterLab takes keys as notebook commands.
   if (FOCUSABLE.has(tag) || "tabindex" in attributes) element.dataset.lmSuppressShortcuts = "true";
+  if (element instanceof HTMLInputElement) commitOnEnter(element);
   fill(element, ...children);
   return element;
+}
+
+/** JupyterLab cancels the input event that makes Enter fire `change`; leaving the field fires it. */
+function commitOnEnter(input: HTMLInputElement): void {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !input.matches(":focus")) return;
+    input.blur();
+    input.focus({ preventScroll: true });
+  });
 }
 
 /** Replace an element's children. Keyboard focus returns to the child with the same `data-key`. */

@@ -13,7 +13,8 @@ export function followTheme(root: HTMLElement, changed: () => void): () => void 
     const theme = document.querySelector(DARK_HOSTS) ? "dark" : "light";
     if (root.dataset.theme === theme) return;
     root.dataset.theme = theme;
-    changed();
+    // JupyterLab hides the page until the next frame, and nothing can be measured meanwhile.
+    requestAnimationFrame(() => setTimeout(changed));
   };
   const observer = new MutationObserver(update);
   for (const node of [document.documentElement, document.body]) {

@@ -114,7 +114,7 @@ class Lab:
         page = self.browser.new_page(
             viewport={"width": 1280, "height": 1000}, device_scale_factor=scale
         )
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         url = f"{self.server['url']}lab/workspaces/{name}/tree/{path.name}"
         return Notebook(page, f"{url}?token={self.server['token']}", path)
 
@@ -148,7 +148,7 @@ def running_lab(folder: Path):
             stdout=log,
             stderr=log,
         )
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     try:
         server = _server_details(process, folder)
         with sync_playwright() as playwright:

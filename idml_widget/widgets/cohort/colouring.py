@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from idml_widget.cohorts.features import categories, is_number
+from idml_widget.cohorts.links import Labels
 from idml_widget.cohorts.study import Study
 from idml_widget.data.journeys import Journeys
 from idml_widget.plots.style import GREY, PALETTE, colour
@@ -23,13 +24,13 @@ Colouring = dict[str, Any]
 def colourings(journeys: Journeys) -> dict[str, Callable[[Study], Colouring]]:
     """Every colouring, by its name in the menu."""
     ways: dict[str, Callable[[Study], Colouring]] = {
-        "cohort": lambda study: _named(study.labels, study.names, study),
+        "cohort": lambda study: _cohorts(study, study.labels),
         "group": lambda study: _named(
             study.feedback.links.group_of(len(journeys)), list(study.feedback.groups), study
         ),
         "confidence": lambda study: _banded(study.round.cohorts.confidence, [0.5, 0.7, 0.85, 0.95]),
-        "moved last round": lambda study: _named(
-            np.where(study.round.moved, study.labels, -1), study.names, study, "stayed"
+        "moved last round": lambda study: _cohorts(
+            study, np.where(study.round.moved, study.labels, -1)
         ),
     }
     for name, column in journeys.attributes.items():
@@ -37,8 +38,13 @@ def colourings(journeys: Journeys) -> dict[str, Callable[[Study], Colouring]]:
     return ways
 
 
+def _cohorts(study: Study, labels: Labels) -> Colouring:
+    cohorts = study.named(labels)
+    return _named(cohorts.codes.astype(np.int64), cohorts.categories, study, "stayed")
+
+
 def _named(
-    classes: NDArray[np.int64], names: Sequence[str], study: Study, rest: str = "no group"
+    classes: Labels, names: Sequence[str], study: Study, rest: str = "no group"
 ) -> Colouring:
     return _classed(classes, names, [colour(study.colours[name]) for name in names], rest)
 
@@ -62,9 +68,7 @@ def _banded(values: NDArray[Any], cuts: list[float]) -> Colouring:
     return _classed(classes, names, _RAMP, "missing")
 
 
-def _classed(
-    classes: NDArray[np.int64], names: Sequence[str], colours: Sequence[str], rest: str
-) -> Colouring:
+def _classed(classes: Labels, names: Sequence[str], colours: Sequence[str], rest: str) -> Colouring:
     """Class 0 is the grey rest, which the map draws beneath the others."""
     sizes = np.bincount(classes + 1, minlength=len(names) + 1)
     legend = zip([rest, *names], [GREY, *colours], sizes, strict=False)

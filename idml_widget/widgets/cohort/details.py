@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from idml_widget.cohorts.explanation import telling_codes
 from idml_widget.cohorts.model import CohortModel
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
@@ -22,16 +23,22 @@ class Details:
     @command
     def glance(self, row: int) -> dict[str, Any]:
         """A patient in a few lines."""
-        return self._patient(row, self._timeline(row))
+        study, journeys = self.model._study, self.model.journeys_
+        return {
+            "id": str(journeys.ids[row]),  # as text: JSON rounds big integers
+            "confidence": study.round.cohorts.confidence[row],
+            "visits": journeys.visit_starts[row + 1] - journeys.visit_starts[row],
+            "telling": telling_codes(self.model._features, row, 3),
+        }
 
     @command
     def patient(self, row: int, start: int = 0) -> dict[str, Any]:
         """A patient's attributes and a page of whole visits, from the visit at `start`."""
-        timeline = self._timeline(row)
+        timeline = self.model.journeys_.timeline(self.model.journeys_.ids[row])
         rest = timeline[timeline["visit"] > start]
         page = rest[rest["visit"] <= rest["visit"].iloc[:_EVENTS_A_PAGE].max()]
         attributes = self.model.journeys_.attributes.iloc[[row]]
-        return self._patient(row, timeline) | {
+        return self.glance(row) | {
             "attributes": [[str(name), _text(cell.iloc[0])] for name, cell in attributes.items()],
             "page": [
                 {
@@ -92,19 +99,6 @@ class Details:
     def _rows(self, ids: pd.Index) -> NDArray[np.int32]:
         return self.model.journeys_.rows(ids).astype(np.int32)
 
-    def _timeline(self, row: int) -> pd.DataFrame:
-        return self.model.journeys_.timeline(self.model.journeys_.ids[row])
-
-    def _patient(self, row: int, timeline: pd.DataFrame) -> dict[str, Any]:
-        study = self.model._study
-        codes = timeline["title"].where(timeline["title"] != "", timeline["code"])
-        return {
-            "id": str(self.model.journeys_.ids[row]),  # as text: JSON rounds big integers
-            "confidence": study.round.cohorts.confidence[row],
-            "visits": timeline["visit"].iloc[-1],
-            "commonest": codes.value_counts().index[:3].tolist(),
-        }
-
 
 def _text(value: Any) -> str:
     if pd.isna(value) is True:
@@ -112,5 +106,5 @@ def _text(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return str(value.strftime("%Y-%m-%d %H:%M")).removesuffix(" 00:00")
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
     return str(value)

@@ -12,12 +12,12 @@ from idml_widget.plots.style import colour
 
 
 def cohorts(study: Study) -> dict[str, Any]:
-    sizes = np.bincount(study.labels, minlength=len(study.names))
+    named = study.named(study.labels)
     return {
-        "of": study.labels.astype(np.uint8),
+        "of": named.codes.astype(np.uint8),
         "list": [
             {"name": name, "colour": colour(study.colours[name]), "size": size}
-            for name, size in zip(study.names, sizes, strict=True)
+            for name, size in named.value_counts().items()
         ],
     }
 

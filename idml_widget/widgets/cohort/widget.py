@@ -46,8 +46,9 @@ class CohortWidget(BridgeWidget):
         self, source: Journeys | CohortModel, model: CohortModel | None = None, *, truth: Any = None
     ) -> None:
         if isinstance(source, CohortModel):
-            source._study  # noqa: B018  (raises if there has been no fit)
-            source, model = source.journeys_, source
+            model = source
+            model._study  # noqa: B018  (raises if there has been no fit)
+            source = model.journeys_
         self._journeys, self._model = checked_journeys(source), model or CohortModel()
         if getattr(self._model, "journeys_", source) is not source:
             raise ValueError("This model is fitted to other journeys. Pass it alone, or a new one.")

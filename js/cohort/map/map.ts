@@ -52,7 +52,7 @@ export class PatientMap {
     });
     store.watch(["patient", "reviewing", "tab"], () => this.redrawMarks());
     app.onTheme(restyle);
-    app.onResize(this.element, () => this.redraw());
+    app.onResize(this.element, restyle); // colours can be read only once the map is on the page
     app.onClose(() => cancelAnimationFrame(this.frame));
   }
 

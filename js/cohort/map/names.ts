@@ -46,7 +46,9 @@ export class Names {
             Math.abs(other.x - x) * 2 > other.wide + wide ||
             Math.abs(other.y - y) * 2 > other.tall + tall,
         );
-      const y = [0, 0.5, -0.5, 1.1, -1.1].map((step) => atY + step * tall).find(free);
+      // Among few patients a name would hide most of its cohort, so it goes above.
+      const steps = screen.length < 400 ? [-0.9, 0.9] : [0, 0.5, -0.5, 1.1, -1.1];
+      const y = steps.map((step) => atY + step * tall).find((y) => y > tall / 2 && free(y));
       const inView = atX > 0 && atX < width && atY > 0 && atY < height;
       element.style.visibility = y !== undefined && inView ? "visible" : "hidden";
       if (y === undefined || !inView) continue;

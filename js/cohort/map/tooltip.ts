@@ -19,7 +19,7 @@ export function tooltip(app: App, map: PatientMap): (row: number | null) => void
       element,
       heading(app, row, patient),
       byAttribute && h("div", {}, `${colouring.by}: ${shade}`),
-      patient.commonest.map((code) => h("div", { class: "idml-clip idml-hint" }, code)),
+      patient.telling.map((code) => h("div", { class: "idml-clip idml-hint" }, code)),
     );
     element.hidden = false;
     const [x = 0, y = 0] = map.screen.subarray(2 * row);

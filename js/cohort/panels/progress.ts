@@ -9,7 +9,7 @@ import type { App, Rows } from "../state";
 /** Scores across rounds, the loss within one, and who moved. */
 export function progressPanel(app: App): HTMLElement {
   const { state } = app.store;
-  const scores = new Chart(app, "Scores across rounds", 190);
+  const scores = new Chart(app, "Scores across rounds", 230);
   const loss = new Chart(app, "Loss during the round", 140);
   const [summary, moves] = [hint(), h("div", { class: "idml-stack" })];
   const truth = h("select", {

@@ -8,7 +8,7 @@ export interface Glance {
   id: string;
   confidence: number;
   visits: number;
-  commonest: string[];
+  telling: string[];
 }
 
 export interface Patient extends Glance {
