@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: lab test lint browser bundle lock
+
+lab: .venv/installed
+	$(BIN)/jupyter lab notebooks/cohorts.ipynb $(LAB_OPTIONS)
+
+test: lint browser
+	$(BIN)/pytest
+
+lint: .venv/installed node_modules/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent check
+
+browser: .venv/installed
+	command -v chromium || .ci/apt-install chromium || $(BIN)/playwright install chromium
+
+bundle: node_modules/installed
+	npm run --silent format
+	npm run --silent build
+
+# Pins whatever .venv holds. To upgrade: pip install -U -e '.[lab]' --group dev, then make lock.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -Eiv '^(nvidia|triton|cuda)' > requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
+	touch $@
+
+node_modules/installed: package-lock.json
+	command -v npm || .ci/apt-install nodejs npm
+	npm ci --silent
+	touch $@
