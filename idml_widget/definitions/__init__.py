@@ -1,0 +1,1 @@
+"""Cohorts as inclusion criteria."""
