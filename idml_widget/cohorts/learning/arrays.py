@@ -25,9 +25,10 @@ def principal_axes(
     A randomized SVD (Halko, Martinsson and Tropp 2011) that centres implicitly, so the table stays
     sparse. Axes beyond the table's rank are zero. `weights` scale the columns.
     """
-    table = table[at_most(np.arange(table.shape[0]), 10_000, rng)]
     if weights is not None:
-        table.data *= weights[table.indices]
+        table = sparse.csr_array(
+            (table.data * weights[table.indices], table.indices, table.indptr), table.shape
+        )
     mean = table.mean(axis=0).astype(np.float32)
     sketch = rng.standard_normal((table.shape[1], count + 8), dtype=np.float32)
     for _ in range(3):

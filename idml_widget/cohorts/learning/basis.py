@@ -3,16 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from scipy import sparse
 
-from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, principal_axes
+from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
 from idml_widget.cohorts.learning.codebook import Codebook
-from idml_widget.cohorts.learning.encoder import Encoder, Reader, Steps, pretrain_encoder
+from idml_widget.cohorts.learning.encoder import Encoder, pretrain_encoder
 from idml_widget.cohorts.learning.features import Scaling, describe
-from idml_widget.cohorts.learning.kmeans import natural_centres, nearest
+from idml_widget.cohorts.learning.kmeans import natural_centres
+from idml_widget.cohorts.learning.steps import Reader, Steps
 from idml_widget.data.journeys import Journeys
-from idml_widget.progress import Job, Progress
+from idml_widget.progress import Job, Progress, finish
 
-WHITENING = 0.25
+SAMPLE = 8_000  # patients that the basis is learned from
+CHUNK = 2_000
+WHITENING = 0.5
+LANDMARKS = 4_000  # patients among whom everyone's neighbours are sought
+NEIGHBOURS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +27,18 @@ class Patients:
     """Journeys in the form that learning reads."""
 
     features: Sparse  # [patients, features]
-    steps: Steps | None  # None without the LSTM
+    steps: Steps
     context: Floats  # [patients, dimensions] unit rows: the embedding before any feedback
+    neighbours: Sparse  # [patients, landmarks] weights that sum to 1
+
+    @classmethod
+    def join(cls, parts: list["Patients"]) -> "Patients":
+        return cls(
+            sparse.vstack([part.features for part in parts], format="csr"),
+            Steps.join([part.steps for part in parts]),
+            np.vstack([part.context for part in parts]),
+            sparse.vstack([part.neighbours for part in parts], format="csr"),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +49,25 @@ class Basis:
     scaling: Scaling
     axes: Floats  # [features, dimensions]
     origin: Floats  # [dimensions]
+    landmark_rows: Ints  # [landmarks] in the journeys it was learned from
+    landmarks: Floats  # [landmarks, dimensions] their context
     natural_centres: Floats  # [clusters, dimensions] of the context
 
     def read(self, journeys: Journeys, device: str) -> Job[Patients]:
-        events = self.codebook.read(journeys)
-        steps = memory = None
-        if self.encoder is not None:
+        parts = []
+        for start in range(0, len(journeys.ids), CHUNK):
+            yield Progress("Describing journeys", start, len(journeys.ids))
+            rows = np.arange(start, min(start + CHUNK, len(journeys.ids)))
+            events = self.codebook.read(journeys, rows)
             steps = self.reader.read(events)
-            memory = yield from self.encoder.remember(steps, device)
-        features = self.scaling.apply(describe(events, self.codebook, memory))
-        return Patients(features, steps, _context(features, self.axes, self.origin))
+            memory = finish(self.encoder.remember(steps, device)) if self.encoder else None
+            features = self.scaling.apply(describe(events, self.codebook, memory))
+            parts.append(self.locate(features, steps))
+        return Patients.join(parts)
 
-    def natural(self, patients: Patients) -> Ints:
-        """The clusters that the patients form before any feedback."""
-        return np.unique(nearest(patients.context, self.natural_centres), return_inverse=True)[1]
+    def locate(self, features: Sparse, steps: Steps) -> Patients:
+        context = _context(features, self.axes, self.origin)
+        return Patients(features, steps, context, _neighbours(context, self.landmarks))
 
 
 def learn_basis(
@@ -59,34 +81,58 @@ def learn_basis(
 ) -> Job[tuple[Basis, Patients]]:
     """Without `hidden` there is no LSTM."""
     yield Progress("Reading journeys")
-    codebook = Codebook.of(journeys)
-    events = codebook.read(journeys)
+    rows = at_most(np.arange(len(journeys.ids)), SAMPLE, rng)
+    codebook = Codebook.of(journeys, rows)
+    events = codebook.read(journeys, rows)
+    yield Progress("Reading journeys")
     reader = Reader.of(events, codebook)
-    encoder = steps = memory = None
+    steps = reader.read(events)
+    encoder = memory = None
     if hidden is not None:
-        steps = reader.read(events)
         encoder = yield from pretrain_encoder(
             steps, hidden=hidden, n_updates=n_updates, device=device, rng=rng
         )
         memory = yield from encoder.remember(steps, device)
+
     views = describe(events, codebook, memory)
-    yield Progress("Describing journeys")
+    yield Progress("Finding structure", 0, 5)
     scaling = Scaling.of(views)
     features = scaling.apply(views)
-    del views
-    yield Progress("Finding structure")
-    on_map = scaling.on_map[scaling.view]
-    axes, spread = principal_axes(features, dimensions, rng, on_map)
+    yield Progress("Finding structure", 1, 5)
+    axes, spread = principal_axes(features, dimensions, rng, scaling.on_map[scaling.view])
     # Partly whitened, so that the one or two strongest axes do not decide everything.
     axes *= np.maximum(spread, 1e-3) ** -WHITENING
+    yield Progress("Finding structure", 2, 5)
     origin = (features @ axes).mean(axis=0, dtype=np.float64).astype(np.float32)
     context = _context(features, axes, origin)
-    yield Progress("Finding structure")
+    yield Progress("Finding structure", 3, 5)
     centres = natural_centres(context, rng)
-    basis = Basis(codebook, reader, encoder, scaling, axes, origin, centres)
-    return basis, Patients(features, steps, context)
+    yield Progress("Finding structure", 4, 5)
+
+    some = at_most(np.arange(len(rows)), LANDMARKS, rng)
+    basis = Basis(
+        codebook, reader, encoder, scaling, axes, origin, rows[some], context[some], centres
+    )
+    if len(rows) == len(journeys.ids):
+        return basis, basis.locate(features, steps)
+    return basis, (yield from basis.read(journeys, device))
 
 
 def _context(features: Sparse, axes: Floats, origin: Floats) -> Floats:
     points = features @ axes - origin
     return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 0.1)
+
+
+def _neighbours(context: Floats, landmarks: Floats) -> Sparse:
+    """Weights fade to nothing at the last neighbour, so it never matters how a tie there falls."""
+    count = min(NEIGHBOURS + 1, len(landmarks))
+    found = [
+        torch.from_numpy(context[start : start + 256] @ landmarks.T).topk(count)
+        for start in range(0, len(context), 256)
+    ]
+    likeness, closest = (torch.cat(parts).numpy() for parts in zip(*found, strict=True))
+    weights = np.minimum(likeness - likeness[:, -1:], 0.05)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 0.1)
+    starts = np.arange(len(context) + 1) * count
+    shape = (len(context), len(landmarks))
+    return sparse.csr_array((weights.ravel(), closest.ravel(), starts), shape)

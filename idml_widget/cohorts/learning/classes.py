@@ -15,8 +15,12 @@ STAND_INS = 50  # examples drawn for each cohort that nobody marked
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    count: int
+    branch: Ints  # [classes] shared by those that split one cluster between them
     of_patient: Ints  # [patients] the class of each linked patient and stand-in, else -1
+
+    @property
+    def count(self) -> int:
+        return len(self.branch)
 
     def examples(self, rng: np.random.Generator) -> Ints:
         """The patients to learn from. Only the largest classes are thinned."""
@@ -42,22 +46,36 @@ def find_classes(
     untouched = _untouched(natural, label)
     n_free = int(untouched.sum()) if n_cohorts is None else n_cohorts - n_marked
     unlinked = np.flatnonzero(label < 0)
-    if n_free == 0 or len(unlinked) == 0:
-        return Classes(n_marked, label)
+    spans = _spans(natural, label)
+    branch = _branches(spans)
+    found = np.full(len(unlinked), -1)
     if n_free == untouched.sum():
         found = np.where(untouched, np.cumsum(untouched) - 1, -1)[natural[unlinked]]
-    else:
+        # A lasso is a small patch. Where it has a cluster to itself, it stands for all of that.
+        alone = spans & (spans.sum(axis=0) == 1) & (spans.sum(axis=1, keepdims=True) == 1)
+        for owner, cluster in np.argwhere(alone):
+            label[at_most(unlinked[natural[unlinked] == cluster], STAND_INS, rng)] = owner
+    elif n_free and len(unlinked):
         # A class gets an anchor in every cluster it spans, so no free centre can take half of it.
         anchors = [
             context[(label == owner) & (natural == cluster)].mean(axis=0)
-            for owner, cluster in np.argwhere(_spans(natural, label))
+            for owner, cluster in np.argwhere(spans)
         ]
         centres = kmeans(context[unlinked], min(n_free, len(unlinked)), rng, anchors)
         found = nearest(context[unlinked], centres) - len(anchors)
     free = np.unique(found[found >= 0])
     for index, cluster in enumerate(free):
         label[at_most(unlinked[found == cluster], STAND_INS, rng)] = n_marked + index
-    return Classes(n_marked + len(free), label)
+    branch = np.r_[branch, branch.max() + 1 + np.arange(len(free))]
+    return Classes(branch if branch.any() else np.arange(len(branch)), label)
+
+
+def _branches(spans: Flags) -> Ints:
+    """Classes share a branch if they, and no others, are confined to the same cluster."""
+    confined = spans.sum(axis=1) == 1
+    home = spans.argmax(axis=1)
+    private = confined & ~spans[~confined].any(axis=0)[home]
+    return np.unique(np.where(private, home, -1 - np.arange(len(spans))), return_inverse=True)[1]
 
 
 def _marked_classes(context: Floats, natural: Ints, links: Links, n_cohorts: int | None) -> Ints:

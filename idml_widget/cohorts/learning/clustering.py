@@ -11,6 +11,7 @@ from idml_widget.cohorts.learning.classes import count_classes, find_classes
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
 from idml_widget.cohorts.learning.metric import Metric
 from idml_widget.cohorts.learning.regression import doubt
+from idml_widget.cohorts.learning.threads import one_thread
 from idml_widget.cohorts.links import Links
 
 SMALL_GROUP = 15  # one this small was picked patient by patient, and is taken at its word
@@ -28,6 +29,7 @@ class Cohorts:
         return nearest(embedding, self.centres)
 
 
+@one_thread()
 def cluster(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -> Cohorts:
     """K-means in which linked patients move as blocks and cannot-linked blocks never meet."""
     rng = np.random.default_rng(seed)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, Sparse
 from idml_widget.data.journeys import Journeys
+from idml_widget.data.ragged import pick, starts_of
 
 QUANTILES = 64
 MAX_KINDS = 6
@@ -24,14 +25,15 @@ class Events:
 
     lengths: Ints  # [patients] number of visits
     times: Floats  # [visits]
-    patient: Ints  # [events]
-    position: Ints  # [events] which of the patient's visits, from 0
+    patient: Ints  # [visits]
+    position: Ints  # [visits] which of the patient's visits, from 0
+    visit: Ints  # [events]
     code: Ints  # [events] into the codebook
     rank: Floats  # [events] share of the code's readings below this one; NaN for a plain code
 
     @property
     def course(self) -> Floats:
-        """How far into its journey each event lies, from 0 to 1."""
+        """How far into its journey each visit lies, from 0 to 1."""
         return ((self.position + 0.5) / self.lengths[self.patient]).astype(np.float32)
 
 
@@ -44,44 +46,52 @@ class Codebook:
     family_level: Ints  # [families] numbers each level of each kind of code
 
     @classmethod
-    def of(cls, journeys: Journeys) -> "Codebook":
-        vocabulary = journeys.vocabulary
-        measured = np.zeros(len(vocabulary), dtype=bool)
+    def of(cls, journeys: Journeys, rows: Ints) -> "Codebook":
+        """The codes that these patients have."""
+        events = pick(journeys.event_starts[journeys.visit_starts], rows)[1]
+        seen = np.bincount(journeys.event_codes[events], minlength=len(journeys.vocabulary)) > 0
+        names = journeys.vocabulary["name"][seen].to_numpy(dtype=str)
+        measured = np.zeros(len(names), dtype=bool)
         quantiles = []
         if journeys.event_values is not None:
-            for code, events in _readings(journeys.event_codes, journeys.event_values):
-                values = np.sort(journeys.event_values[events])
-                places = (np.arange(QUANTILES) + 0.5) * len(values) / QUANTILES
-                quantiles.append(values[places.astype(int)])
+            codes = (np.cumsum(seen) - 1)[journeys.event_codes[events]]
+            values = journeys.event_values[events]
+            for code, read in _readings(codes, values):
+                places = (np.arange(QUANTILES) + 0.5) * len(read) / QUANTILES
+                quantiles.append(np.sort(values[read])[places.astype(int)])
                 measured[code] = True
-        return cls(
-            vocabulary["name"].to_numpy(dtype=str),
-            measured,
-            np.array(quantiles, dtype=np.float32).reshape(-1, QUANTILES),
-            *_families(vocabulary),
-        )
+        table = np.array(quantiles, dtype=np.float32).reshape(-1, QUANTILES)
+        return cls(names, measured, table, *_families(names.tolist()))
 
-    def read(self, journeys: Journeys) -> Events:
-        """The journeys in this codebook's terms. Unknown codes are left out."""
-        lengths = np.diff(journeys.visit_starts)
-        sizes = np.diff(journeys.event_starts)
-        patient = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        position = (np.arange(len(patient)) - journeys.visit_starts[patient]).astype(np.int32)
-        known = pd.Index(self.names).get_indexer(journeys.vocabulary["name"])
-        code = known.astype(np.int32)[journeys.event_codes]
-        keep = code >= 0
-        code = code[keep]
+    def read(self, journeys: Journeys, rows: Ints) -> Events:
+        """These patients' events, without unknown codes or the visits that held nothing else."""
+        visit_starts, visits = pick(journeys.visit_starts, rows)
+        event_starts, events = pick(journeys.event_starts, visits)
+        known = pd.Index(self.names).get_indexer(journeys.vocabulary["name"]).astype(np.int32)
+        code = known[journeys.event_codes[events]]
+        sizes = np.add.reduceat(code >= 0, event_starts[:-1], dtype=np.int64)
+        events, code = events[code >= 0], code[code >= 0]
+
+        kept = sizes > 0
+        lengths = np.add.reduceat(kept, visit_starts[:-1], dtype=np.int64)
+        kept[visit_starts[:-1][lengths == 0]] = True  # such a patient has one empty visit
+        lengths = np.maximum(lengths, 1)
+        patient = np.repeat(np.arange(len(rows)), lengths)
+        position = np.arange(len(patient)) - starts_of(lengths)[patient]
+
         rank = np.full(len(code), np.nan, dtype=np.float32)
         if journeys.event_values is not None:
-            values = np.where(self.measured[code], journeys.event_values[keep], np.nan)
+            values = np.where(self.measured[code], journeys.event_values[events], np.nan)
             row = np.cumsum(self.measured) - 1
-            for measure, events in _readings(code, values):
+            for measure, read in _readings(code, values):
                 # Both sides, so that tied readings take the middle of their ranks.
-                below = self.quantiles[row[measure]].searchsorted(values[events], "left")
-                up_to = self.quantiles[row[measure]].searchsorted(values[events], "right")
-                rank[events] = (below + up_to + 1) / (2 * QUANTILES + 2)
-        patient, position = np.repeat(patient, sizes)[keep], np.repeat(position, sizes)[keep]
-        return Events(lengths, journeys.visit_times, patient, position, code, rank)
+                below = self.quantiles[row[measure]].searchsorted(values[read], "left")
+                up_to = self.quantiles[row[measure]].searchsorted(values[read], "right")
+                rank[read] = (below + up_to + 1) / (2 * QUANTILES + 2)
+        visit = np.repeat(np.arange(len(patient)), sizes[kept])
+        return Events(
+            lengths, journeys.visit_times[visits[kept]], patient, position, visit, code, rank
+        )
 
 
 def _readings(codes: Ints, values: Floats) -> list[tuple[int, Ints]]:
@@ -92,10 +102,10 @@ def _readings(codes: Ints, values: Floats) -> list[tuple[int, Ints]]:
     return [(int(codes[part[0]]), part) for part in parts if len(part)]
 
 
-def _families(vocabulary: pd.DataFrame) -> tuple[Sparse, Ints]:
+def _families(names: list[str]) -> tuple[Sparse, Ints]:
     """Roll each large kind of code up through its hierarchy, where its spelling shows one."""
     kinds: dict[str, dict[int, str]] = {}
-    for row, name in enumerate(vocabulary["name"]):
+    for row, name in enumerate(names):
         kind, equals, code = name.partition("=")
         kinds.setdefault(kind if equals else "", {})[row] = code if equals else name
     levels: list[dict[int, str]] = []
@@ -110,7 +120,7 @@ def _families(vocabulary: pd.DataFrame) -> tuple[Sparse, Ints]:
         rows.extend(family_of)
         columns.extend(family + len(family_level))
         family_level += [level] * len(distinct)
-    shape = (len(vocabulary), len(family_level))
+    shape = (len(names), len(family_level))
     places = np.array([rows, columns], dtype=np.int32)
     families = sparse.csr_array((np.ones(len(rows), np.float32), tuple(places)), shape=shape)
     return families, np.array(family_level, dtype=np.int64)

@@ -2,91 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.special import ndtri
 from torch import Tensor
-from torch.nn import functional
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
-from idml_widget.cohorts.learning.codebook import Codebook, Events
+from idml_widget.cohorts.learning.steps import Steps
 from idml_widget.progress import Job, Progress
 
-MAX_STEPS = 24  # longer journeys have neighbouring visits pooled, which bounds all padding
-MAX_CODES = 4_000  # the commonest
 WIDTH = 32  # of a visit's vector
 BATCH = 128
-
-
-@dataclass(frozen=True, eq=False)
-class Steps:
-    """Journeys as the LSTM reads them."""
-
-    inputs: Sparse  # [steps, inputs]: codes, their readings, then the gap and place of the step
-    starts: Ints  # [patients + 1] into steps
-
-    def batch(self, rows: Ints) -> tuple[Sparse, Ints]:
-        """The patients' inputs, right-padded to [patients * longest, inputs], and their lengths."""
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        place = np.arange(lengths.max())
-        real = place < lengths[:, None]
-        inputs = self.inputs[(self.starts[rows, None] + place)[real]]
-        sizes = np.zeros(real.size + 1, dtype=inputs.indptr.dtype)
-        sizes[1:][real.ravel()] = np.diff(inputs.indptr)
-        parts = (inputs.data, inputs.indices, np.cumsum(sizes, dtype=sizes.dtype))
-        return sparse.csr_array(parts, shape=(real.size, inputs.shape[1])), lengths
-
-
-@dataclass(frozen=True, eq=False)
-class Reader:
-    """Turns events into steps."""
-
-    weight: Floats  # [codes] higher for rarer codes; 0 for one left out
-    measured: Ints  # the codes with readings, among those read
-    usual_gap: float
-
-    @classmethod
-    def of(cls, events: Events, codebook: Codebook) -> "Reader":
-        seen = np.bincount(events.code, minlength=len(codebook.names))
-        weight = np.sqrt(1 + np.log(len(events.times) / np.maximum(seen, 1))) * (seen > 0)
-        weight[np.argsort(-seen, kind="stable")[MAX_CODES:]] = 0
-        gaps = _gaps(events)
-        usual_gap = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
-        measured = np.flatnonzero(codebook.measured & (weight > 0))
-        return cls(weight.astype(np.float32), measured, usual_gap)
-
-    def read(self, events: Events) -> Steps:
-        n_steps = np.minimum(events.lengths, MAX_STEPS)
-        starts = np.r_[0, np.cumsum(n_steps)]
-        first_visit = np.cumsum(events.lengths) - events.lengths
-        owner = np.repeat(np.arange(len(n_steps)), events.lengths)
-        position = np.arange(len(owner)) - first_visit[owner]
-        step_of_visit = starts[owner] + position * n_steps[owner] // events.lengths[owner]
-        step = step_of_visit[first_visit[events.patient] + events.position].astype(np.int32)
-        visits = np.bincount(step_of_visit)
-
-        def table(values: Floats, columns: Ints) -> Sparse:
-            shape = (starts[-1], len(self.weight))
-            return sparse.csr_array((values, (step, events.code)), shape=shape)[:, columns]
-
-        codes = table(self.weight[events.code], np.flatnonzero(self.weight))
-        scale = np.maximum(np.sqrt(codes.multiply(codes).sum(axis=1)), 1e-6) ** -1
-        readings = table(np.nan_to_num(ndtri(events.rank)), self.measured)
-        gap = np.log1p(np.bincount(step_of_visit, _gaps(events)) / visits / self.usual_gap)
-        place = np.bincount(step_of_visit, (position + 0.5) / events.lengths[owner]) / visits
-        clock = sparse.csr_array(np.column_stack([np.minimum(gap, 4) / 2, place - 0.5]))
-        content = sparse.diags_array(scale) @ sparse.hstack([codes, readings], format="csr")
-        return Steps(sparse.hstack([content, clock], format="csr", dtype=np.float32), starts)
-
-
-def _gaps(events: Events) -> Floats:
-    """Time since the patient's previous visit; 0 for a first visit."""
-    gaps = np.diff(events.times, prepend=0.0)
-    gaps[np.cumsum(events.lengths) - events.lengths] = 0
-    return gaps
+DROPOUT = 0.2  # share of the inputs hidden while retraining
+RATE = 0.01
 
 
 class _Pass(NamedTuple):
@@ -109,7 +39,8 @@ class Encoder:
         memory = np.empty((len(order), 2 * self.hidden), dtype=np.float32)
         for start in range(0, len(order), 1024):
             rows = order[start : start + 1024]
-            memory[rows] = self._run(weights, *steps.batch(rows)).memory.cpu().numpy()
+            with torch.no_grad():
+                memory[rows] = self._run(weights, *steps.batch(rows)).memory.cpu().numpy()
             yield Progress("Reading journeys", start + len(rows), len(order))
         return memory
 
@@ -134,12 +65,12 @@ class _SparseProduct(torch.autograd.Function):
     """`inputs @ vectors` through SciPy: unlike `embedding_bag`, its gradient needs no sort."""
 
     @staticmethod
-    def forward(ctx, vectors: Tensor, inputs: Sparse) -> Tensor:  # type: ignore[no-untyped-def]  # noqa: ANN001
+    def forward(ctx: Any, vectors: Tensor, inputs: Sparse) -> Tensor:
         ctx.inputs = inputs
         return torch.as_tensor(inputs @ vectors.detach().cpu().numpy(), device=vectors.device)
 
     @staticmethod
-    def backward(ctx, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[no-untyped-def]  # noqa: ANN001
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         product = ctx.inputs.T @ gradient.cpu().numpy()
         return torch.as_tensor(product, device=gradient.device), None
 
@@ -149,7 +80,7 @@ def pretrain_encoder(
 ) -> Job[Encoder]:
     """Train without labels: predict each next visit, and recall the whole journey at its end."""
     patients = np.arange(len(steps.starts) - 1)
-    sample, lengths = steps.batch(at_most(patients, 5_000, rng))
+    sample, lengths = steps.batch(patients)
     owner = np.repeat(np.arange(len(lengths)), lengths.max())
     averaging = sparse.csr_array((1 / lengths[owner], (owner, np.arange(len(owner)))))
     vectors, _ = principal_axes((averaging @ sample).astype(np.float32), WIDTH, rng)
@@ -174,44 +105,47 @@ def pretrain_encoder(
         forgotten = memory @ recall - visits.sum(dim=1) / real.sum(dim=1, keepdim=True)
         return missed.square().sum() / real.sum() + forgotten.square().sum() / len(lengths)
 
-    yield from _descend(loss, [weights, predict, recall], n_updates, 0.01, "Pretraining the LSTM")
+    yield from _descend(loss, [weights, predict, recall], n_updates, "Pretraining the LSTM")
     return replace(encoder, weights=weights.detach().cpu().numpy())
 
 
 def tune_encoder(
     encoder: Encoder,
     steps: Steps,
-    rows: Ints,
-    targets: Floats,
+    targets: list[Floats],
     odds: Floats,
     *,
     n_updates: int,
     device: str,
     rng: np.random.Generator,
-) -> Job[tuple[Encoder, Floats]]:
-    """Teach the encoder the chances [rows, classes] of patients drawn with the given odds.
+) -> Job[tuple[Encoder, list[Floats]]]:
+    """Teach the encoder each table of chances [patients, classes], drawing patients by `odds`.
 
-    Also returns the read-out [2 * hidden, classes] from a summary to class scores.
+    Also returns, for each table, the read-out [2 * hidden, classes] from a summary to its scores.
     """
+    widths = [table.shape[1] for table in targets]
+    wanted = torch.tensor(np.hstack(targets), dtype=torch.float32, device=device)
     weights = torch.tensor(encoder.weights, device=device, requires_grad=True)
-    readout = weights.new_zeros(2 * encoder.hidden, targets.shape[1]).requires_grad_()
-    bias = weights.new_zeros(targets.shape[1]).requires_grad_()
-    draws = iter(rng.choice(len(rows), (n_updates, BATCH), p=odds / odds.sum()))
+    readout = weights.new_zeros(2 * encoder.hidden, sum(widths)).requires_grad_()
+    bias = weights.new_zeros(sum(widths)).requires_grad_()
+    draws = iter(rng.choice(len(odds), (n_updates, BATCH), p=odds / odds.sum()))
 
     def loss() -> Tensor:
         drawn = next(draws)
-        inputs, lengths = steps.batch(rows[drawn])
-        inputs.data *= (rng.random(inputs.nnz, dtype=np.float32) > 0.2) / np.float32(0.8)
+        inputs, lengths = steps.batch(drawn)
+        inputs.data *= (rng.random(inputs.nnz, dtype=np.float32) > DROPOUT) / (1 - DROPOUT)
+        # The states are small, so without the factor the read-out would lag behind the LSTM.
         scores = 4 * encoder._run(weights, inputs, lengths).memory @ readout + bias
-        return functional.cross_entropy(scores, scores.new_tensor(targets[drawn]))
+        log_chances = torch.cat([part.log_softmax(dim=1) for part in scores.split(widths, 1)], 1)
+        return -(wanted[drawn] * log_chances).sum() / BATCH
 
-    yield from _descend(loss, [weights, readout, bias], n_updates, 0.01, "Retraining the LSTM")
+    yield from _descend(loss, [weights, readout, bias], n_updates, "Retraining the LSTM")
     tuned = replace(encoder, weights=weights.detach().cpu().numpy())
-    return tuned, readout.detach().cpu().numpy()
+    return tuned, [part.numpy() for part in readout.detach().cpu().split(widths, 1)]
 
 
 def _descend(
-    loss: Callable[[], Tensor], parameters: list[Tensor], n_updates: int, rate: float, stage: str
+    loss: Callable[[], Tensor], parameters: list[Tensor], n_updates: int, stage: str
 ) -> Job[None]:
     """Adam with a falling rate. It is written out because `torch.optim` takes seconds to load."""
     moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in parameters]
@@ -219,7 +153,7 @@ def _descend(
         with torch.enable_grad():
             value = loss()
             gradients = torch.autograd.grad(value, parameters)
-        step = rate * min(1, 2 * (1 - (update - 1) / n_updates)) / (1 - 0.9**update)
+        step = RATE * min(1, 2 * (1 - (update - 1) / n_updates)) / (1 - 0.9**update)
         for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
             mean.lerp_(gradient, 0.1)
             square.lerp_(gradient.square(), 0.01)

@@ -26,8 +26,8 @@ class View(NamedTuple):
 def describe(events: Events, codebook: Codebook, memory: Floats | None) -> list[View]:
     """Every view of the journeys. `memory` is the LSTM's summary of each."""
     shape = (len(events.lengths), len(codebook.names))
-    course = events.course
-    cells = _Cells(events.patient, events.code, shape)
+    course = events.course[events.visit]
+    cells = _Cells(events.patient[events.visit], events.code, shape)
     visits = cells.total(None)
     counts = cells.table(visits)
     views = [
@@ -82,8 +82,8 @@ def _sizes(events: Events, counts: Sparse) -> Sparse:
 def _measurements(events: Events, shape: tuple[int, int]) -> list[View]:
     """Level, extremes, start, end and time spent in each band, for each measured code."""
     read = ~np.isnan(events.rank)
-    rank, course = events.rank[read], events.course[read]
-    cells = _Cells(events.patient[read], events.code[read], shape)
+    rank, course = events.rank[read], events.course[events.visit[read]]
+    cells = _Cells(events.patient[events.visit[read]], events.code[read], shape)
     score = ndtri(rank)  # normal scores ignore units, skew and wild readings
     early, late, readings = _early(course), _early(1 - course), cells.total(None)
     low, high = cells.total(score, np.minimum), cells.total(score, np.maximum)

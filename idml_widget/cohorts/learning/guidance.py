@@ -1,20 +1,22 @@
 """Help with giving feedback: likely strays, whom to review next, and how well the links carry over."""
 
 import numpy as np
-from scipy.special import softmax
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints
 from idml_widget.cohorts.learning.classes import find_classes
 from idml_widget.cohorts.learning.clustering import Cohorts
 from idml_widget.cohorts.learning.kmeans import kmeans, squared_distances
 from idml_widget.cohorts.learning.metric import Metric
-from idml_widget.cohorts.learning.regression import calibrate, doubt, regress
+from idml_widget.cohorts.learning.regression import class_chances, doubt, regress
+from idml_widget.cohorts.learning.threads import one_thread
 from idml_widget.cohorts.links import Links, Rows
+from idml_widget.cohorts.scores import links_held
 
 MIN_LINKED = 10
 POOL = 5
 
 
+@one_thread()
 def stray_chance(metric: Metric, links: Links) -> Floats:
     """For each member of a group, the chance that it does not belong there; 0 for the rest."""
     chance = np.zeros(len(metric.embedding), dtype=np.float32)
@@ -27,6 +29,7 @@ def stray_chance(metric: Metric, links: Links) -> Floats:
     return chance
 
 
+@one_thread()
 def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
     """The share of linked pairs that hold when each patient is placed by a fit that never saw it."""
     if links.linked(len(metric.embedding)).sum() < MIN_LINKED:
@@ -34,18 +37,8 @@ def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
     judged = _judge(metric, links, np.random.default_rng(seed))
     if judged is None:
         return None
-    chances = judged[1]
-    counts = [
-        np.bincount(chances[r].argmax(axis=1), minlength=chances.shape[1]) for r in links.sets
-    ]
-    held = pairs = 0
-    for count in counts[: links.n_groups]:
-        held += (count * (count - 1)).sum() // 2
-        pairs += count.sum() * (count.sum() - 1) // 2
-    for a, b in links.apart:
-        held += counts[a].sum() * counts[b].sum() - counts[a] @ counts[b]
-        pairs += counts[a].sum() * counts[b].sum()
-    return float(held / pairs) if pairs else None
+    share = links_held(links, judged[1].argmax(axis=1))
+    return None if np.isnan(share) else share
 
 
 def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
@@ -56,13 +49,11 @@ def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints
         return None
     rows = classes.examples(rng)
     labels = classes.of_patient[rows]
-    regression = regress(patients.features[rows], metric.basis.scaling.view, labels, rng)
-    scores = regression.scores(patients.features)
-    scores[rows] = regression.held_back
-    turn, shift = calibrate(regression.held_back, labels)
-    return classes.of_patient, softmax(scores @ turn + shift, axis=1)
+    scores = regress(patients, metric.basis.scaling.view, rows, labels, rng).scores
+    return classes.of_patient, class_chances(scores, scores[rows], labels)
 
 
+@one_thread()
 def suggest(
     metric: Metric, cohorts: Cohorts, links: Links, n: int, among: Rows | None = None, *, seed: int
 ) -> tuple[Ints, Floats]:

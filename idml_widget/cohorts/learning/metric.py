@@ -9,12 +9,15 @@ from idml_widget.cohorts.learning.arrays import Floats, Ints
 from idml_widget.cohorts.learning.basis import Basis, Patients, learn_basis
 from idml_widget.cohorts.learning.classes import find_classes
 from idml_widget.cohorts.learning.encoder import Encoder
-from idml_widget.cohorts.learning.teaching import Head, teach
+from idml_widget.cohorts.learning.heads import Heads
+from idml_widget.cohorts.learning.kmeans import nearest
+from idml_widget.cohorts.learning.teaching import teach
+from idml_widget.cohorts.learning.threads import one_thread, steps_on_one_thread
 from idml_widget.cohorts.links import Links
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, finish
 
-SHARPNESS = 2.0
+SHARPNESS = 1.0
 CONTEXT_WEIGHT = 0.4
 
 
@@ -28,27 +31,28 @@ class Metric:
     device: str
     encoder: Encoder | None  # as trained so far
     embedding: Floats  # [patients, dimensions]
-    head: Head | None = None  # None until feedback has told two cohorts apart
+    heads: Heads | None = None  # None until feedback has told two cohorts apart
     chances: Floats | None = None  # [patients, classes]
 
+    @one_thread()
     def transform(self, journeys: Journeys) -> Floats:
         """Embed other patients, each independently of the rest. Unknown codes are ignored."""
         patients = finish(self.basis.read(journeys, self.device))
-        if self.head is None:
+        if self.heads is None:
             return patients.context
-        memory = np.zeros((len(patients.context), 0), dtype=np.float32)
-        if self.encoder is not None and patients.steps is not None:
-            memory = finish(self.encoder.remember(patients.steps, self.device))
-        return _embed(self.head.scores(patients, memory), patients.context)
+        encoder = self.encoder
+        memory = finish(encoder.remember(patients.steps, self.device)) if encoder else None
+        return _embed(self.heads.judge(patients, memory)[0], patients.context)
 
 
+@steps_on_one_thread
 def pretrain(
     journeys: Journeys,
     *,
     seed: int,
     device: str,
     use_lstm: bool = True,
-    dimensions: int = 32,
+    dimensions: int = 64,
     hidden: int = 32,
     n_updates: int = 120,
 ) -> Job[Metric]:
@@ -64,31 +68,31 @@ def pretrain(
         device=device,
         rng=np.random.default_rng(seed),
     )
-    return Metric(basis, patients, basis.natural(patients), device, basis.encoder, patients.context)
+    natural = np.unique(nearest(patients.context, basis.natural_centres), return_inverse=True)[1]
+    return Metric(basis, patients, natural, device, basis.encoder, patients.context)
 
 
+@steps_on_one_thread
 def retrain(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -> Job[Metric]:
     """Fit the metric to all the links. The LSTM continues from its present weights."""
     rng = np.random.default_rng(seed)
     basis, patients = metric.basis, metric.patients
-    untaught = replace(
-        metric, encoder=basis.encoder, embedding=patients.context, head=None, chances=None
+    untaught = Metric(
+        basis, patients, metric.natural, metric.device, basis.encoder, patients.context
     )
     if not links.sets:
         return untaught
     classes = find_classes(patients.context, metric.natural, links, n_cohorts, rng)
     if classes.count < 2:
         return untaught
-    head, encoder, memory = yield from teach(
+    heads, encoder, memory = yield from teach(
         basis, patients, metric.encoder, classes, metric.device, rng
     )
-    scores = head.scores(patients, memory)
+    scores, chances = heads.judge(patients, memory)
     embedding = _embed(scores, patients.context)
-    return replace(
-        metric, encoder=encoder, embedding=embedding, head=head, chances=softmax(scores, axis=1)
-    )
+    return replace(metric, encoder=encoder, embedding=embedding, heads=heads, chances=chances)
 
 
 def _embed(scores: Floats, context: Floats) -> Floats:
-    """Cohorts lie at the corners of a simplex, and the context keeps the structure within each."""
+    """Each class has a corner of a simplex, and the context keeps the structure within classes."""
     return np.hstack([softmax(SHARPNESS * scores, axis=1), CONTEXT_WEIGHT * context])

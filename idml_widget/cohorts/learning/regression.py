@@ -12,86 +12,113 @@ from scipy import linalg, optimize, sparse
 from scipy.special import softmax
 
 from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, Sparse, at_most
+from idml_widget.cohorts.learning.basis import Patients
+from idml_widget.cohorts.learning.kmeans import means, squared_distances
 
 FOLDS = 5
-STRAY_RATE = 0.15  # expected of a lasso, before looking at its members
-PRIOR_WIDTH = 0.7  # of the log weights; wider overfits a few hundred examples
-NOISE_FACTOR = 1.5
-FOCUS = (0.3, 3.0)
+NOISE = 1.2  # variance of a label, where the kernel's is 1
+ECHO = 3.0  # how much of that noise the members of one lassoed patch share, against 1 of their own
+PRIOR_WIDTH = 0.7  # of the views' log weights; wider overfits a few hundred examples
+CHANCE_LEVEL = 2.0  # squared z-score past which a feature gets extra prior variance
+FOCUS = 0.2  # that extra, for each unit of excess
 MAX_TELLING = 100
+STRAY_RATE = 0.15  # expected of a lasso, before looking at its members
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
     weights: Floats  # [features, classes]
     offset: Floats  # [classes]
-    held_back: Floats  # [examples, classes] scores from fits that never saw that example
+    scores: Floats  # [patients, classes]; an example's come from a fit that left it out
+    trust: Floats  # [examples] 1, or less for a likely stray
+    evidence: float  # the number of examples, counting those of one patch as fewer
 
-    def scores(self, features: Sparse) -> Floats:
-        return features @ self.weights + self.offset
 
-
-def regress(features: Sparse, view: Ints, labels: Ints, rng: np.random.Generator) -> Regression:
-    """Fit the examples' `features` to their `labels`. `view` is each feature's view."""
+def regress(
+    patients: Patients, view: Ints, rows: Ints, labels: Ints, rng: np.random.Generator
+) -> Regression:
+    """Fit the features of the patients at `rows` to `labels`. `view` is each feature's view."""
+    features = patients.features[rows]
     used = np.flatnonzero(np.bincount(features.indices, minlength=len(view)))
-    problem = _Problem(features[:, used], view[used], labels, rng)
-    trials = [problem.held_back(focus) for focus in FOCUS]
-    best = int(np.argmin([((scores - problem.targets) ** 2).mean() for scores in trials]))
-    held_back = trials[best]
-    turn, shift = calibrate(held_back, labels)
-    trust = 1 - doubt(softmax(held_back @ turn + shift, axis=1), labels)
+    noise = _noise(patients.neighbours[rows], labels)
+    problem = _Problem(features[:, used], view[used], labels, noise, rng)
+
+    fold = np.empty(len(labels), dtype=int)
+    fold[np.lexsort((rng.random(len(labels)), labels))] = np.arange(len(labels)) % FOLDS
+    held_back = np.empty_like(problem.targets)
+    for part in np.unique(fold):
+        weights = problem.solve(fold != part, np.ones(len(labels)))
+        held_back[fold == part] = problem.features[fold == part] @ weights - problem.mean @ weights
+
+    trust = np.minimum(1, 2 - 2 * doubt(class_chances(held_back, held_back, labels), labels))
     weights = np.zeros((len(view), held_back.shape[1]), dtype=np.float32)
-    weights[used] = problem.weights(FOCUS[best], trust)
-    return Regression(weights, -(features.mean(axis=0) @ weights).astype(np.float32), held_back)
+    weights[used] = problem.solve(fold >= 0, trust)
+    offset = -problem.mean @ weights[used]
+    scores = patients.features @ weights + offset
+    scores[rows] = held_back
+    return Regression(weights, offset, scores, trust, len(labels) / problem.repeats)
+
+
+def class_chances(scores: Floats, held_back: Floats, labels: Ints) -> Floats:
+    """Chances by nearness to each class's mean held-back score, given the spread around it."""
+    n_classes = scores.shape[1]
+    centres = means(held_back, labels, np.zeros((n_classes, n_classes)))
+    variance = ((held_back - centres[labels]) ** 2).sum(axis=1).mean() / (n_classes - 1) + 1e-3
+    return softmax(-squared_distances(scores, centres) / (2 * variance), axis=1)
+
+
+def doubt(chances: Floats, labels: Ints) -> Floats:
+    """The chance that each marked patient is a stray, given what the journey alone suggests."""
+    own = chances[np.arange(len(labels)), labels]
+    stray = STRAY_RATE * (1 - own) / (chances.shape[1] - 1)
+    return stray / (stray + (1 - STRAY_RATE) * own + 1e-12)
 
 
 class _Problem:
-    """The examples with their fitted kernel, to be solved on all of them or on folds."""
+    """The examples with their fitted kernel, to be solved on all of them or on some."""
 
     def __init__(
-        self, features: Sparse, view: Ints, labels: Ints, rng: np.random.Generator
+        self, features: Sparse, view: Ints, labels: Ints, noise: Floats, rng: np.random.Generator
     ) -> None:
-        self.features, self.targets = features, _targets(labels)
+        self.features, self.mean = features, features.mean(axis=0).astype(np.float64)
+        self.targets = class_targets(labels, int(labels.max()) + 1)
+        self.noise, self.repeats = NOISE * noise, float(noise.sum()) / len(labels)
         some = at_most(np.arange(len(labels)), 300, rng)
         views, view = np.unique(view, return_inverse=True)
         by_column = features[some].tocsc()
         kernels = np.array([_kernel(by_column[:, view == v].tocsr()) for v in range(len(views))])
-        weights = _best_weights(kernels, self.targets[some])
-        self.prior, self.noise = weights[view], NOISE_FACTOR * weights[-1]
+        weights = _view_weights(kernels, noise[np.ix_(some, some)], self.targets[some])
+        self.prior = weights[view]
         self.kernel = _kernel(features @ sparse.diags_array(np.sqrt(self.prior)))
-        self.fold = np.empty(len(labels), dtype=int)
-        self.fold[np.lexsort((rng.random(len(labels)), labels))] = np.arange(len(labels)) % FOLDS
-        self.telling = {
-            part: _telling(features, self.targets, self.fold != part, self.prior)
-            for part in [-1, *np.unique(self.fold)]
-        }
 
-    def held_back(self, focus: float) -> Floats:
-        scores = np.empty_like(self.targets)
-        for part in np.unique(self.fold):
-            kernel, dual = self._solve(part, focus, np.ones(len(scores)))
-            scores[self.fold == part] = kernel[self.fold == part] @ dual
-        return scores
-
-    def weights(self, focus: float, trust: Floats) -> Floats:
-        columns, extra, _ = self.telling[-1]
+    def solve(self, train: Flags, trust: Floats) -> Floats:
+        """The weights [features, classes] that the `train` examples give."""
+        features, targets = self.features[train], self.targets[train]
+        columns, excess = _telling(features, targets, self.repeats)
+        extra = FOCUS * excess * self.prior[columns]
+        telling = features[:, columns].toarray() - self.mean[columns]
+        covariance = (
+            (self.kernel + self.noise)[np.ix_(train, train)] + (telling * extra) @ telling.T + 1
+        )
+        covariance[np.diag_indices(len(targets))] += NOISE * (
+            1 / np.maximum(trust[train], 0.02) - 1
+        )
+        dual = linalg.cho_solve(linalg.cho_factor(covariance, lower=True), targets)
         variances = self.prior.copy()
-        variances[columns] += focus * extra
-        dual = self._solve(-1, focus, trust)[1]
-        return variances[:, None] * (self.features.T @ (dual - dual.mean(axis=0)))
-
-    def _solve(self, left_out: int, focus: float, trust: Floats) -> tuple[Floats, Floats]:
-        train = self.fold != left_out
-        _, extra, telling = self.telling[left_out]
-        kernel = self.kernel[:, train] + focus * (telling * extra) @ telling[train].T + 1
-        noisy = kernel[train] + np.diag(self.noise / np.maximum(trust[train], 0.02))
-        factor = linalg.cho_factor(noisy, lower=True, check_finite=False)
-        return kernel, linalg.cho_solve(factor, self.targets[train], check_finite=False)
+        variances[columns] += extra
+        return variances[:, None] * (features.T @ dual - np.outer(self.mean, dual.sum(axis=0)))
 
 
-def _targets(labels: Ints) -> Floats:
+def _noise(neighbours: Sparse, labels: Ints) -> Floats:
+    """Correlation of the labels' errors. Members with the same neighbours were caught together."""
+    shared = (neighbours @ neighbours.T).toarray().astype(np.float64) * (labels[:, None] == labels)
+    size = np.sqrt(np.maximum(np.diag(shared), 1e-9))
+    return (np.eye(len(labels)) + ECHO * shared / size / size[:, None]) / (1 + ECHO)
+
+
+def class_targets(labels: Ints, n_classes: int) -> Floats:
     """Centred class indicators of unit variance, with rare classes partly weighted up."""
-    indicators = np.eye(labels.max() + 1)[labels]
+    indicators = np.eye(n_classes)[labels]
     shares = indicators.mean(axis=0)
     targets = (indicators - shares) / np.sqrt(shares)
     return targets / np.sqrt((targets**2).mean())
@@ -107,8 +134,8 @@ def _kernel(features: Sparse) -> Floats:
     return kernel - kernel.mean(axis=1, keepdims=True)
 
 
-def _best_weights(kernels: Floats, targets: Floats) -> Floats:
-    """A weight for each kernel, then the noise variance."""
+def _view_weights(kernels: Floats, noise: Floats, targets: Floats) -> Floats:
+    """The share of each kernel. The size of the noise is fitted with them, as the last weight."""
     size, n_classes = targets.shape
     flat = kernels.reshape(len(kernels), -1)
     start = np.log(np.r_[np.full(len(kernels), 0.5 / len(kernels)), 0.6])
@@ -116,49 +143,25 @@ def _best_weights(kernels: Floats, targets: Floats) -> Floats:
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         weights = np.exp(logs)
-        kernel = (weights[:-1] @ flat).reshape(size, size) + (weights[-1] + 1e-3) * np.eye(size) + 1
+        kernel = (weights[:-1] @ flat).reshape(size, size) + (weights[-1] + 1e-3) * noise + 1
         inverse = np.linalg.inv(kernel)
         dual = inverse @ targets
         slope = n_classes * inverse - dual @ dual.T
         misfit = (dual * targets).sum() + n_classes * np.linalg.slogdet(kernel)[1]
-        gradient = weights * np.r_[flat @ slope.ravel(), np.trace(slope)]
+        gradient = weights * np.r_[flat @ slope.ravel(), (slope * noise).sum()]
         drift = (logs - start) / PRIOR_WIDTH
         return (share * misfit + drift @ drift) / 2, share * gradient / 2 + drift / PRIOR_WIDTH
 
     bounds = [(log - 4, log + 4) for log in start]
     found = optimize.minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 8})
-    return np.exp(found.x)
+    return softmax(found.x[:-1])
 
 
-def _telling(
-    features: Sparse, targets: Floats, train: Flags, prior: Floats
-) -> tuple[Ints, Floats, Floats]:
-    """The features tied to the classes more than chance allows, judged on the `train` rows.
-
-    Returns their columns, an extra variance for each, and their centred values in all rows.
-    """
-    sums = features.T @ np.column_stack(
-        [train, train[:, None] * (targets - targets[train].mean(0))]
-    )
-    spread = features.power(2).T @ train - sums[:, 0] ** 2 / train.sum()
-    excess = (sums[:, 1:] ** 2).mean(axis=1) / np.maximum(spread, 1e-3) - 2
+def _telling(features: Sparse, targets: Floats, repeats: float) -> tuple[Ints, Floats]:
+    """The features tied to the classes more closely than chance allows, and by how much."""
+    spread = features.power(2).sum(axis=0) - features.sum(axis=0) ** 2 / len(targets)
+    covariance = features.T @ (targets - targets.mean(axis=0))
+    excess = (covariance**2).mean(axis=1) / np.maximum(spread, 1e-3) / repeats - CHANCE_LEVEL
     columns = np.argsort(-excess, kind="stable")[:MAX_TELLING]
     columns = columns[excess[columns] > 0]
-    values = features[:, columns].toarray().astype(np.float64)
-    return columns, prior[columns] * excess[columns], values - values.mean(axis=0)
-
-
-def calibrate(held_back: Floats, labels: Ints) -> tuple[Floats, Floats]:
-    """A matrix and an offset that turn scores into log chances, by nearness to each class's mean."""
-    members = np.eye(held_back.shape[1])[labels]
-    sizes = members.sum(axis=0)
-    centres = members.T @ held_back / sizes[:, None]
-    variance = ((held_back - centres[labels]) ** 2).sum() / len(labels) / (len(sizes) - 1) + 1e-3
-    return centres.T / variance, -(centres**2).sum(axis=1) / (2 * variance)
-
-
-def doubt(chances: Floats, labels: Ints) -> Floats:
-    """The chance that each marked patient is a stray, given what the journey alone suggests."""
-    own = chances[np.arange(len(labels)), labels]
-    stray = STRAY_RATE * (1 - own) / max(chances.shape[1] - 1, 1)
-    return stray / (stray + (1 - STRAY_RATE) * own + 1e-12)
+    return columns, excess[columns]

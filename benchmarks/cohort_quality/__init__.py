@@ -1,0 +1,1 @@
+"""How well cohorts follow simulated analysts, against peers given the same feedback."""

@@ -1,0 +1,52 @@
+"""The last layer: from what is known of a patient to a score for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from idml_widget.cohorts.learning.arrays import Floats, Ints
+from idml_widget.cohorts.learning.basis import Patients
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Scores for one choice between classes, as a sum over four paths."""
+
+    from_features: Floats  # [features, classes]
+    from_neighbours: Floats  # [landmarks, classes]
+    from_context: Floats  # [dimensions, classes]
+    from_memory: Floats | None  # [2 * hidden, classes], from the retrained LSTM
+    offset: Floats  # [classes]
+    certainty: float  # the factor from scores to log chances
+
+    def scores(self, patients: Patients, memory: Floats | None) -> Floats:
+        scores = patients.features @ self.from_features + self.offset
+        scores += patients.neighbours @ self.from_neighbours + patients.context @ self.from_context
+        if self.from_memory is not None and memory is not None:
+            scores += memory @ self.from_memory
+        return scores.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Heads:
+    """One head chooses the branch, and one more chooses within each branch of several classes.
+
+    A branch is a cohort that the analyst has split. Were its parts learned alongside the other
+    cohorts, the plain differences between those would drown the fine one between the parts.
+    """
+
+    branch: Ints  # [classes]
+    top: Head
+    within: dict[int, Head]  # by branch
+
+    def judge(self, patients: Patients, memory: Floats | None) -> tuple[Floats, Floats]:
+        """Scores and chances, both [patients, classes]."""
+        top = self.top.scores(patients, memory)
+        scores = top[:, self.branch]
+        chances = softmax(self.top.certainty * top, axis=1)[:, self.branch]
+        for branch, head in self.within.items():
+            inner = head.scores(patients, memory)
+            scores[:, self.branch == branch] += inner - inner.max(axis=1, keepdims=True)
+            chances[:, self.branch == branch] *= softmax(head.certainty * inner, axis=1)
+        return scores, chances
