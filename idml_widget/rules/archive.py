@@ -5,6 +5,7 @@ import numpy as np
 from idml_widget.rules.fitness import Fitness
 from idml_widget.rules.memory import Memory
 
+_BANDS = np.array([2, 5, 20])  # where a band of counts starts, in multiples of the least count
 _LEADERS = 100  # the search stagnates when this many best rules stay the same
 
 
@@ -35,27 +36,37 @@ def best_first(memory: Memory, ids: np.ndarray) -> np.ndarray:
 
 
 class Archive:
-    """Holds the ids of the `size` fittest rules offered to it."""
+    """Holds the ids of the fittest rules offered to it: `size` in each band of counts.
 
-    def __init__(self, memory: Memory, size: int) -> None:
-        self._memory = memory
-        self._size = size
+    On one shelf, the countless flukes of a handful of records would crowd out the modest, common
+    rules that hold up on other records.
+    """
+
+    def __init__(self, memory: Memory, size: int, least: int) -> None:
+        self._memory, self._size = memory, size
+        self._edges = least * _BANDS
         self._ids = np.empty(0, np.int64)
-        self._entry = self._lead = -np.inf  # the fitness needed to enter, and to join the leaders
+        self._entry = np.full(len(_BANDS) + 1, -np.inf)  # the fitness needed to enter each band
+        self._leaders = np.full(_LEADERS, -np.inf)  # the highest fitnesses, rising
 
     def offer(self, ids: np.ndarray) -> bool:
         """Take in newly judged rules, and say whether one of them is among the leaders."""
-        fitness = self._memory.table.fitness
-        ids = ids[fitness[ids] >= self._entry]
-        leads = bool((fitness[ids] > self._lead).any())
-        self._ids = np.concatenate([self._ids, ids])
-        if len(self._ids) > 2 * self._size:
+        fitness = self._memory.table.fitness[ids]
+        self._ids = np.concatenate([self._ids, ids[fitness >= self._entry[self._band(ids)]]])
+        if len(self._ids) > 2 * self._size * len(self._entry):
             self._ids = self.best()
-            self._entry = fitness[self._ids[-1]]
-        if leads and len(self._ids) >= _LEADERS:
-            self._lead = np.partition(fitness[self._ids], -_LEADERS)[-_LEADERS]
-        return leads
+            for band in np.flatnonzero(np.bincount(self._band(self._ids)) == self._size):
+                last = self._ids[self._band(self._ids) == band][-1]
+                self._entry[band] = self._memory.table.fitness[last]
+        leading = fitness[fitness > self._leaders[0]]
+        self._leaders = np.sort(np.concatenate([self._leaders, leading]))[-_LEADERS:]
+        return len(leading) > 0
 
     def best(self) -> np.ndarray:
         """The ids, best first."""
-        return best_first(self._memory, self._ids)[: self._size]
+        ids = best_first(self._memory, self._ids)
+        in_band = self._band(ids)[:, None] == np.arange(len(self._entry))
+        return ids[in_band.cumsum(axis=0)[in_band] <= self._size]
+
+    def _band(self, ids: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._edges, self._memory.table.counts[ids, 1], side="right")

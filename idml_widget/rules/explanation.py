@@ -25,8 +25,8 @@ class Explanation:
 
 def explain(findings: Findings, at: int) -> Explanation:
     """Spell out the rule at a position."""
+    consequent, *conditions = findings.key(at)
     rule = {name: column[at] for name, column in findings.measures.items()}
-    consequent, *conditions = (item for item in findings.rules[at].tolist() if item >= 0)
     a, b, c, d = findings.counts.cells[:, at]
     outcome = findings.names[consequent]
     table = pd.DataFrame(
@@ -48,7 +48,7 @@ def explain(findings: Findings, at: int) -> Explanation:
     covered, hits = findings.without[at, : len(conditions)].T
     without = pd.DataFrame(
         {
-            "title": findings.items["title"].iloc[conditions].tolist(),
+            "title": [findings.titles[item] for item in conditions],
             "count_without": hits,
             "antecedent_count_without": covered,
             "confidence_without": hits / covered,

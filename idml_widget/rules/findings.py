@@ -1,5 +1,6 @@
 """A ranked list of rules, as a table and in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,15 +53,32 @@ class Findings:
         return self.items["name"].tolist()
 
     @cached_property
+    def titles(self) -> list[str]:
+        return self.items["title"].tolist()
+
+    @cached_property
     def labels(self) -> list[str]:
         """Each item's name with its title."""
-        return list(map(titled, self.names, self.items["title"].tolist()))
+        return list(map(titled, self.names, self.titles))
 
-    def spelt(self, words: list[str]) -> list[str]:
-        """The rules as "A & B → C", given a word for each item."""
+    def positions(self, labels: Sequence[int] | np.ndarray | None) -> np.ndarray:
+        """Check row labels of the table. None stands for all of them."""
+        rows = np.arange(len(self)) if labels is None else np.asarray(labels)
+        if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
+            raise ValueError("Name rules by their row labels in rules_, which are whole numbers.")
+        if (wrong := rows[(rows < 0) | (rows >= len(self))]).size:
+            raise ValueError(f"No rule {wrong[0]}: rules_ has {len(self):,} rows, labelled from 0.")
+        return rows.astype(np.int64)
+
+    def key(self, label: int) -> list[int]:
+        """A rule's item positions: the consequent, then the conditions."""
+        return [item for item in self.rules[self.positions([label])[0]].tolist() if item >= 0]
+
+    def spelt(self, rows: np.ndarray, words: list[str]) -> list[str]:
+        """Some rules as "A & B → C", given a word for each item."""
         return [
             f"{' & '.join(words[item] for item in conditions if item >= 0)} → {words[consequent]}"
-            for consequent, *conditions in self.rules.tolist()
+            for consequent, *conditions in self.rules[rows].tolist()
         ]
 
     @cached_property
@@ -76,18 +94,20 @@ class Findings:
                 columns |= {f"{kind}_count": pairs[:, 1], f"{kind}_antecedent_count": pairs[:, 0]}
         return columns
 
-    def to_frame(self) -> pd.DataFrame:
-        """The table that users get as `rules_`."""
+    def to_frame(self, labels: Sequence[int] | np.ndarray | None = None) -> pd.DataFrame:
+        """The table that users get as `rules_`, or some of its rows."""
+        rows = self.positions(labels)
+        index = pd.RangeIndex(len(rows)) if labels is None else pd.Index(rows)
 
         def sets(part: np.ndarray) -> pd.Series:
             named = [frozenset(self.names[i] for i in line if i >= 0) for line in part.tolist()]
-            return pd.Series(named, dtype=object)
+            return pd.Series(named, index, dtype=object)
 
         return pd.DataFrame(
             {
-                "antecedents": sets(self.rules[:, 1:]),
-                "consequents": sets(self.rules[:, :1]),
-                **self.measures,
-                "description": pd.Series(self.spelt(self.labels), dtype=str),
+                "antecedents": sets(self.rules[rows, 1:]),
+                "consequents": sets(self.rules[rows, :1]),
+                **{name: column[rows] for name, column in self.measures.items()},
+                "description": pd.Series(self.spelt(rows, self.labels), index, dtype=str),
             }
         )

@@ -10,7 +10,6 @@ from idml_widget.rules.index import Index, bit_of, holds, holds_all, rarest
 from idml_widget.rules.memory import Table, bucket, copy_rule
 from idml_widget.rules.space import Space, add_condition, drop_condition, is_new_to, length, unmet
 
-_FLIGHTS = 2  # tries at landing on a rule that is worth laying
 _PROBES = 200  # records looked at in search of one that a rule covers
 _RECORDS_FOR_REQUIRED = 16  # covered records looked at in search of a required item
 _STRIDE = 1_000_003  # a prime, so that stepping by it visits each of a record's items once
@@ -23,8 +22,10 @@ class Sky(NamedTuple):
     space: Space
     consequents: np.ndarray  # the items that occur often enough to be one
     anchors: np.ndarray  # conditions that a new nest may be built around
+    least: int  # the fewest records that a rule must hold in
     table: Table
     worth: float  # a rule met before is laid again only if it is fitter than this
+    glance: np.ndarray  # uint64, room for one thread to work in
 
 
 def levy_steps(rng: np.random.Generator, size: int, exponent: float = 1.5) -> np.ndarray:
@@ -44,6 +45,16 @@ def _below(state: np.ndarray, n: int) -> Any:
     return np.int64(((z >> np.uint64(32)) * np.uint64(n)) >> np.uint64(32))
 
 
+@inlined
+def _together(index: Index, rule: np.ndarray, word: int) -> Any:
+    """One word of the records that have all those of the rule's items that have packed bits."""
+    found = index.bits[0, word]
+    for at in range(len(rule)):
+        if rule[at] >= 0 and index.slots[rule[at]] >= 0:
+            found &= index.bits[index.slots[rule[at]], word]
+    return found
+
+
 @called
 def _draw_record(index: Index, rule: np.ndarray, state: np.ndarray) -> int:
     """A random record that has all the rule's items, or -1 if none turns up."""
@@ -53,10 +64,9 @@ def _draw_record(index: Index, rule: np.ndarray, state: np.ndarray) -> int:
     for _ in range(min(_PROBES, 2 * size)):
         # A probe looks at the 64 records that share a word with one of the rarest item's.
         row = index.item_rows[start + _below(state, size)]
-        found = index.bits[0, row >> 6] if index.slots[rare] >= 0 else bit_of(row)
-        for at in range(len(rule)):
-            if rule[at] >= 0 and index.slots[rule[at]] >= 0:
-                found &= index.bits[index.slots[rule[at]], row >> 6]
+        found = _together(index, rule, row >> 6)
+        if index.slots[rare] < 0:
+            found &= bit_of(row)
         if found:
             for _ in range(_below(state, popcount(found))):
                 found &= found - np.uint64(1)
@@ -71,6 +81,37 @@ def _is_promising(sky: Sky, rule: np.ndarray) -> bool:
     """Whether the rule is new, or in no nest and worth laying again."""
     met = sky.table.buckets[bucket(sky.table, rule)]
     return met < 0 or (sky.table.fitness[met] > sky.worth and not sky.table.nested[met])
+
+
+@inlined
+def _glance(sky: Sky, rule: np.ndarray) -> tuple[int, int]:
+    """Put the records that hold the rule in `sky.glance`; return their first word and how many.
+
+    That is none unless the consequent's records lie in a few words, as a lone consequent's do.
+    """
+    index = sky.records
+    if rule[0] < 0:
+        return 0, 0
+    first = index.item_rows[index.item_starts[rule[0]]] >> 6
+    words = (index.item_rows[index.item_starts[rule[0] + 1] - 1] >> 6) + 1 - first
+    if words > len(sky.glance):
+        return 0, 0
+    for word in range(words):
+        sky.glance[word] = _together(index, rule, first + word)
+    return first, words
+
+
+@inlined
+def _is_too_rare(sky: Sky, item: int, first: int, words: int) -> bool:
+    """Whether the last glance shows that adding the item would leave too few records."""
+    slot = sky.records.slots[item]
+    if words == 0 or slot < 0:
+        return False
+    line = sky.records.bits[slot, first : first + words]
+    total = 0
+    for word in range(words):
+        total += popcount(sky.glance[word] & line[word])
+    return total < sky.least
 
 
 @inlined
@@ -102,6 +143,7 @@ def _grow(sky: Sky, rule: np.ndarray, last: bool, state: np.ndarray) -> bool:
     index, space = sky.records, sky.space
     allowed = space.is_consequent if rule[0] < 0 else space.is_condition
     missing = 0 if rule[0] < 0 else unmet(space, rule)
+    first_word, words = _glance(sky, rule)
     for _ in range(_RECORDS_FOR_REQUIRED if missing else 1):
         row = _draw_record(index, rule, state)
         if row < 0:
@@ -117,7 +159,9 @@ def _grow(sky: Sky, rule: np.ndarray, last: bool, state: np.ndarray) -> bool:
                 continue
             size = index.item_starts[item + 1] - index.item_starts[item]
             shared = other >= 0 and other != row and size < fewest and holds(index, other, item)
-            if (chosen < 0 or shared) and is_new_to(space.parent, item, rule):
+            if (chosen >= 0 and not shared) or _is_too_rare(sky, item, first_word, words):
+                continue
+            if is_new_to(space.parent, item, rule):
                 _put(rule, item)
                 if not last or _is_promising(sky, rule):
                     chosen, fewest = item, size if shared else fewest
@@ -166,9 +210,10 @@ def _build(sky: Sky, rule: np.ndarray, state: np.ndarray) -> None:
         if not is_new_to(sky.space.parent, consequent, rule):
             rule[1] = -1
         rule[0] = consequent
+    # One or more conditions are added to the first, since simpler forms are counted anyway.
     most = len(rule) - 1
-    more = 1 + min(_below(state, most), _below(state, most + 1)) - length(rule)
-    for left in range(more, 0, -1):
+    wanted = min(most, 2 + min(_below(state, most - 1), _below(state, most)))
+    for left in range(wanted - length(rule), 0, -1):
         _grow(sky, rule, left == 1, state)
 
 
@@ -186,15 +231,12 @@ def fly(
     """
     for at in range(len(nests)):
         egg, state = eggs[at], states[at : at + 1]
-        for _ in range(_FLIGHTS):
-            if nests[at] < 0:
-                _build(sky, egg, state)
-            else:
-                copy_rule(sky.table.rules[nests[at]], egg)
-                for left in range(edits[at], 0, -1):
-                    _edit(sky, egg, left == 1, state)
-            for _ in range(len(egg) - 1 - length(egg)):
-                if unmet(sky.space, egg):
-                    _grow(sky, egg, np.bool_(False), state)
-            if _is_promising(sky, egg):
-                break
+        if nests[at] < 0:
+            _build(sky, egg, state)
+        else:
+            copy_rule(sky.table.rules[nests[at]], egg)
+            for left in range(edits[at], 0, -1):
+                _edit(sky, egg, left == 1, state)
+        for _ in range(len(egg) - 1 - length(egg)):
+            if unmet(sky.space, egg):
+                _grow(sky, egg, np.bool_(False), state)

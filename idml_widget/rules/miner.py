@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Self
 
 import joblib
@@ -15,9 +17,9 @@ from idml_widget.progress import Job, finish
 from idml_widget.rules.census import cover
 from idml_widget.rules.counting import Counter
 from idml_widget.rules.explanation import Explanation, explain
+from idml_widget.rules.export import as_csv
 from idml_widget.rules.fitness import Fitness
 from idml_widget.rules.run import Run
-from idml_widget.rules.search import Generation
 from idml_widget.rules.settings import check_settings
 from idml_widget.rules.space import Patterns
 from idml_widget.rules.split import SEARCHED, TESTED
@@ -104,8 +106,8 @@ class CuckooRuleMiner(BaseEstimator):
         max_conditions: int = 4,
         min_count: int = 11,
         max_rules: int = 1000,
-        population: int = 600,
-        generations: int = 150,
+        population: int = 1000,
+        generations: int = 100,
         pa: float = 0.25,
         alpha: float = 1.0,
         levy_exponent: float = 1.5,
@@ -149,7 +151,7 @@ class CuckooRuleMiner(BaseEstimator):
 
     def fitting(self, records: Records, stop: Callable[[], bool] = bool) -> Job[Self]:
         """`fit`, step by step. Once `stop()` is true, the rules found so far are confirmed."""
-        _check_records(records)
+        check_records(records)
         settings = self.get_params(deep=False)
         check_settings(settings)
         run = yield from Run.begin(records, settings)
@@ -161,13 +163,17 @@ class CuckooRuleMiner(BaseEstimator):
         """`resume`, step by step."""
         check_is_fitted(self)
         settings = self.get_params(deep=False)
-        for name in sorted(settings.keys() - _MAY_CHANGE):
-            if not np.array_equal(settings[name], self.run_.settings[name]):
-                raise ValueError(f"{name} has changed, so the search cannot go on. Run it anew.")
+        if changed := self.changed():
+            raise ValueError(f"{changed[0]} has changed, so the search cannot go on. Run it anew.")
         if generations is not None:
             settings["generations"] = generations
         check_settings(settings)
         return (yield from self._complete(self.run_.continued(settings), stop))
+
+    def changed(self) -> list[str]:
+        """The settings that were changed since `fit` and that `resume` cannot take up."""
+        then, now = self.run_.settings, self.get_params(deep=False)
+        return [n for n in now if n not in _MAY_CHANGE and not np.array_equal(now[n], then[n])]
 
     @property
     def records_(self) -> Records:
@@ -186,7 +192,8 @@ class CuckooRuleMiner(BaseEstimator):
 
     def explain(self, rule: int = 0) -> Explanation:
         """A sentence, the 2x2 counts and what each condition adds, for a row label of `rules_`."""
-        return explain(self.findings_, self._positions([rule])[0])
+        check_is_fitted(self)
+        return explain(self.findings_, rule)
 
     def transform(self, records: Records, rules: Sequence[int] | None = None) -> pd.DataFrame:
         """Records by rules: whether each record has all of each rule's conditions.
@@ -194,20 +201,26 @@ class CuckooRuleMiner(BaseEstimator):
         The records may be new, and need not have the consequent. `rules` are row labels of
         `rules_`; the default is all.
         """
-        _check_records(records)
-        positions = self._positions(rules)
+        check_records(records)
+        check_is_fitted(self)
+        positions = self.findings_.positions(rules)
         if len(records) * len(positions) > _MOST_CELLS:
             raise ValueError(
                 f"{len(records):,} records by {len(positions):,} rules would take over 4 GB. "
                 "Choose fewer, as with rules=range(20)."
             )
         conditions = self._translate(self.findings_.rules[positions, 1:], records)
-        names = np.array(self.findings_.spelt(self.findings_.names), object)[positions]
+        names = self.findings_.spelt(positions, self.findings_.names)
         return pd.DataFrame(cover(records, conditions).T, records.index, names, copy=False)
 
     def fit_transform(self, records: Records, y: None = None) -> pd.DataFrame:
         """`fit`, then `transform` the same records."""
         return self.fit(records).transform(records)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write the rules for a spreadsheet, with item names kept from being read as formulas."""
+        check_is_fitted(self)
+        Path(path).write_bytes(as_csv(self.findings_.to_frame()))
 
     def _finish(self, job: Job[Self]) -> Self:
         finish(job, verbose=self.verbose)
@@ -219,22 +232,12 @@ class CuckooRuleMiner(BaseEstimator):
         with Counter(joblib.effective_n_jobs(self.n_jobs)) as counter:
             stopped_by = yield from run.advance(counter, stop)
             findings = yield from run.conclude(counter)
-        history = pd.DataFrame(run.search.history, columns=Generation._fields)
-        self.rules_, self.history_ = findings.to_frame(), history.set_index("generation")
+        self.rules_, self.history_ = findings.to_frame(), run.history()
         self.reason_ = None if len(findings) else run.why_empty()
         self.run_: Run = run
-        self.findings_, self.stopped_by_ = findings, stopped_by
+        self.stopped_by_ = stopped_by
+        self.findings_ = findings  # last, since a widget takes a new one to mean that all is set
         return self
-
-    def _positions(self, rules: Sequence[int] | None) -> np.ndarray:
-        check_is_fitted(self)
-        n = len(self.findings_)
-        positions = np.arange(n) if rules is None else np.asarray(rules)
-        if len(positions) and positions.dtype.kind not in "iu":
-            raise ValueError("Name rules by their row labels in rules_, which are whole numbers.")
-        if (wrong := positions[(positions < 0) | (positions >= n)]).size:
-            raise ValueError(f"No rule {wrong[0]}: rules_ has {n:,} rows, labelled from 0.")
-        return positions.astype(np.int64)
 
     def _translate(self, conditions: np.ndarray, records: Records) -> np.ndarray:
         """The conditions as positions among other records' items; all -1 if one is not there."""
@@ -254,9 +257,10 @@ class CuckooRuleMiner(BaseEstimator):
         return translated
 
 
-def _check_records(records: object) -> None:
+def check_records(records: object) -> None:
+    """Refuse a plain table."""
     if not isinstance(records, Records):
         raise ValueError(
-            f"The miner takes Records, not {type(records).__name__}. "
+            f"Rules are mined from Records, not {type(records).__name__}. "
             "Make them with iw.Records(table, ...) or iw.read_nis(path)."
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
@@ -17,12 +18,13 @@ from idml_widget.rules.findings import Findings
 from idml_widget.rules.fitness import choose_fitness, evidence
 from idml_widget.rules.index import build_index, field_lines, grouped_by
 from idml_widget.rules.memory import Memory
-from idml_widget.rules.search import Flock, Search
+from idml_widget.rules.search import Flock, Generation, Search
 from idml_widget.rules.space import Space, as_list, define_space, matching
 from idml_widget.rules.split import SEARCHED, TESTED, split
 
 # A rule's rank on all records differs from its rank on the searched ones, so more are carried on.
-_SPARE_CANDIDATES = 2000
+_SPARE_CANDIDATES = 1000
+_LENIENCY = 0.75  # nor does the split leave every rule its full share of `min_count`
 _ENOUGH_CASES = 10_000  # `max_searched` gives way until the search sees this many consequents
 _MOST_EVALUATED = 16_000_000  # about 1.3 GB of memory
 
@@ -61,7 +63,7 @@ class Run:
             index,
             space,
             fitness,
-            least=max(1, int(settings["min_count"] * (1 - settings["holdout"]))),
+            least=max(1, int(settings["min_count"] * (1 - settings["holdout"]) * _LENIENCY)),
             max_conditions=settings["max_conditions"],
             archive_size=settings["max_rules"] + _SPARE_CANDIDATES,
             rng=rng,
@@ -99,6 +101,10 @@ class Run:
             }
             if any(limits.values()):
                 return next(limit for limit, met in limits.items() if met)
+
+    def history(self) -> pd.DataFrame:
+        """A row for each generation."""
+        return pd.DataFrame(self.search.history, columns=Generation._fields).set_index("generation")
 
     def so_far(self) -> Findings:
         """The best rules yet, untested and counted on the searched records alone."""
@@ -138,16 +144,14 @@ class Run:
     def why_empty(self) -> str:
         """The reason that no rule passed, and the way out."""
         n, least = len(self.records), self.settings["min_count"]
-        need = f"a rule must hold in at least {least:,} (min_count)"
-        if n <= least:
-            left = {0: "No records are", 1: "Only 1 record is"}.get(n, f"Only {n:,} records are")
-            return f"{left} left, too few to mine: {need}. Use a wider filter."
+        if reason := too_few(n, least):
+            return reason
         if named := as_list(self.settings["consequent"]):
             most = self.records.items["count"][matching(self.records, named)].max()
             if not most >= least:
                 return (
                     f"{' or '.join(named)} is in only {np.nan_to_num(most):,.0f} of the {n:,} "
-                    f"records, and {need}. Use more records, or a commoner consequent."
+                    f"records, and {_need(least)}. Use more records, or a commoner consequent."
                 )
             known = self.search.memory.table.counts[: self.search.memory.size]
             if most == n or (len(named) == 1 and len(known) and (known[:, 0] <= known[:, 1]).all()):
@@ -160,6 +164,18 @@ class Run:
             "both the base rate and its own simpler forms. Lower min_count, require or exclude "
             "less, or search for longer."
         )
+
+
+def too_few(n: int, min_count: int) -> str | None:
+    """Why so many records cannot be mined, if they cannot."""
+    if n > min_count:
+        return None
+    left = {0: "No records are", 1: "Only 1 record is"}.get(n, f"Only {n:,} records are")
+    return f"{left} left, too few to mine: {_need(min_count)}. Use a wider filter."
+
+
+def _need(min_count: int) -> str:
+    return f"a rule must hold in at least {min_count:,} (min_count)"
 
 
 def _searched_share(records: Records, space: Space, settings: dict[str, Any]) -> float:

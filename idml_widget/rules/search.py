@@ -16,6 +16,7 @@ from idml_widget.rules.memory import Memory
 from idml_widget.rules.space import Space
 
 _FLIGHT_WORDS = 2**12  # a flight costs about as much as intersecting this many words
+_GLANCE_WORDS = 256  # a flight checks the count of an egg if that takes no more words
 _FEW_CONSEQUENTS = 10  # with no more than this, building nests around conditions gains nothing
 
 
@@ -53,7 +54,8 @@ class Search:
         archive_size: int,
         rng: np.random.Generator,
     ) -> None:
-        often = np.diff(index.item_starts) >= least
+        sizes = np.diff(index.item_starts)
+        often = sizes >= least
         space = space._replace(
             is_consequent=space.is_consequent & often, is_condition=space.is_condition & often
         )
@@ -62,13 +64,14 @@ class Search:
             space.meets > 0 if space.requirements else len(self._consequents) > _FEW_CONSEQUENTS
         )
         self.memory = Memory(space, max_conditions)
-        self.archive = Archive(self.memory, archive_size)
+        self.archive = Archive(self.memory, archive_size, least)
         self.history: list[Generation] = []
         self.stagnant = 0
         """Generations since the best rules last changed."""
         self.nests = np.empty(0, np.int64)
         """The id of the rule in each nest."""
-        self._anchors = np.flatnonzero(anchors)
+        # Repeats make an anchor's chance grow as the root of its count: common ones matter more.
+        self._anchors = np.arange(len(sizes)).repeat(anchors * np.sqrt(sizes / least).astype(int))
         self.index, self.fitness = index, fitness
         self._least, self._rng = least, rng
 
@@ -79,6 +82,8 @@ class Search:
 
     def step(self, flock: Flock, counter: Counter, progress: Progress) -> Job[None]:
         """One generation. The first builds the nests."""
+        if not fly.signatures:
+            yield Progress("Preparing the search (slow only the first time)")
         began = time.perf_counter()
         nests = self._fittest_first(self.nests)[: flock.population]
         abandoned = min(round(flock.pa * len(nests)), max(0, len(nests) - 1))  # never the best
@@ -97,7 +102,9 @@ class Search:
         # No rule takes two nests: otherwise the best one would soon fill them all.
         hatching = hatching[np.unique(eggs[hatching], return_index=True)[1]]
         nests[hosts[hatching]] = eggs[hatching]
-        self.nests = np.concatenate([self._fittest_first(nests)[: len(nests) - abandoned], rebuilt])
+        survivors = self._fittest_first(nests)[: len(nests) - abandoned]
+        # A nest rebuilt as a copy of another stays empty until the next generation.
+        self.nests = np.concatenate([survivors, np.setdiff1d(rebuilt, survivors)])
         self._record(time.perf_counter() - began)
 
     def _fittest_first(self, nests: np.ndarray) -> np.ndarray:
@@ -114,13 +121,14 @@ class Search:
         """An egg from each nest, fittest first, then `built` rules made from nothing."""
         table = self.memory.table
         worth = float(table.fitness[nests[len(nests) // 2]]) if len(nests) else np.inf
-        sky = Sky(self.index, self.memory.space, self._consequents, self._anchors, table, worth)
+        choices = self.memory.space, self._consequents, self._anchors, self._least
         origins = np.concatenate([nests, np.full(built, -1)])
         edits = np.concatenate([edits, np.zeros(built, np.int64)])
         states = self._rng.integers(2**64, size=len(origins), dtype=np.uint64)
         rules = np.empty((len(origins), table.rules.shape[1]), np.int32)
 
         def work(part: slice) -> None:
+            sky = Sky(self.index, *choices, table, worth, np.empty(_GLANCE_WORDS, np.uint64))
             fly(sky, origins[part], edits[part], states[part], rules[part])
 
         table.nested[nests] = True

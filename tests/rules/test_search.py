@@ -42,11 +42,10 @@ def test_the_best_nest_survives_and_the_flock_improves(records):
     assert history["mean_fitness"].iloc[-1] > 2 * history["mean_fitness"].iloc[0]
 
 
-def test_the_search_beats_drawing_rules_at_random(records):
-    def best_100(**settings):
-        return mine(records, None, generations=60, **settings).rules_["fitness"][:100].sum()
-
-    assert best_100() > best_100(pa=1, alpha=100)
+def test_without_abandonment_an_egg_only_ever_replaces_a_less_fit_rule(records):
+    mean = mine(records, None, pa=0).history_["mean_fitness"]
+    assert mean.is_monotonic_increasing
+    assert mean.iloc[-1] > 10 * mean.iloc[0]
 
 
 def test_each_setting_has_the_effect_it_promises(records):
@@ -73,7 +72,8 @@ def test_a_resumed_search_equals_an_unbroken_one(records):
 
 def test_resuming_takes_new_flock_settings_and_no_others(records):
     miner = mine(records).set_params(population=40, pa=0.5).resume(3)
-    assert len(miner.run_.search.nests) == 40
+    nests = miner.run_.search.nests
+    assert 30 < len(set(nests)) == len(nests) <= 40
     with pytest.raises(ValueError, match="min_count has changed"):
         miner.set_params(min_count=50).resume()
 

@@ -1,0 +1,1 @@
+"""The rule widget; js/rules is its view."""

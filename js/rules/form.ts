@@ -1,0 +1,107 @@
+import { hint } from "../ui/controls";
+import { type Child, fill, h } from "../ui/dom";
+import { picker } from "./picker";
+import type { NumberSetting, PatternName, RuleShell } from "./sections";
+
+const field = (label: string, control: Child, explanation: HTMLElement) =>
+  h("div", { class: "idml-field" }, h("h4", {}, label), control, explanation);
+
+/** A fieldset that is locked while a search runs. */
+function group(shell: RuleShell, kind: string, ...fields: Child[]): HTMLFieldSetElement {
+  const element = h("fieldset", { class: `idml-form ${kind}` }, fields);
+  shell.store.watch(["controls"], () => {
+    element.disabled = shell.store.state.controls?.state !== "idle";
+  });
+  return element;
+}
+
+function patternField(shell: RuleShell, name: PatternName, label: string, empty: string, why = "") {
+  const explanation = hint(why);
+  shell.store.watch(["form"], () => {
+    const said = shell.store.state.form?.hints[name];
+    if (!said) return;
+    explanation.textContent = said.text;
+    explanation.classList.toggle("idml-warning", said.warn);
+  });
+  return field(label, picker(shell, name, label, empty), explanation);
+}
+
+function fitnessField(shell: RuleShell): HTMLElement {
+  const explanation = hint();
+  const select = h("select", {
+    "aria-label": "Fitness",
+    onchange: () => shell.act("configure", { name: "fitness", value: select.value }),
+  });
+  shell.store.watch(["choices", "form"], () => {
+    const { choices, form } = shell.store.state;
+    const fitnesses = choices?.fitnesses ?? [];
+    const present = fitnesses.find(({ name }) => name === form?.fitness);
+    fill(
+      select,
+      !present && h("option", { selected: true, disabled: true }, "Your function"),
+      fitnesses.map(({ name, label }) =>
+        h("option", { value: name, selected: name === present?.name }, label),
+      ),
+    );
+    explanation.textContent = present?.explanation ?? "The function given in Python.";
+  });
+  return field("Fitness", select, explanation);
+}
+
+function numberField(shell: RuleShell, setting: NumberSetting): HTMLElement {
+  const { name, label, low, high, whole, optional } = setting;
+  const input = h("input", {
+    type: "number",
+    "aria-label": label,
+    title: name,
+    min: low,
+    max: high,
+    step: whole ? 1 : "any",
+    placeholder: optional && "none",
+  });
+  const element = field(label, input, hint(setting.explanation));
+  const saved = () => String(shell.store.state.form?.numbers[name] ?? "");
+  input.addEventListener("change", async () => {
+    const value = input.validity.badInput ? "text" : input.value ? input.valueAsNumber : null;
+    if ((await shell.act("configure", { name, value })) === undefined) input.value = saved();
+  });
+  const update = () => {
+    if (!input.matches(":focus")) input.value = saved();
+    const weight = name === "beta" || name === "gamma";
+    input.disabled = weight && shell.store.state.form?.fitness !== "support_confidence";
+  };
+  shell.store.watch(["form"], update);
+  update();
+  return element;
+}
+
+/** The question: which records, what to predict, and what counts as a good rule. */
+export const question = (shell: RuleShell) =>
+  group(
+    shell,
+    "idml-question",
+    patternField(shell, "where", "Records where", "search a code or a word"),
+    patternField(shell, "consequent", "Consequent", "any item"),
+    fitnessField(shell),
+  );
+
+/** Every other setting of the miner. */
+export function settings(shell: RuleShell): HTMLElement {
+  const wide = [
+    patternField(
+      shell,
+      "require",
+      "Require",
+      "nothing",
+      "Each rule has these among its conditions.",
+    ),
+    patternField(shell, "exclude", "Exclude", "nothing", "Items or fields that no rule may use."),
+  ];
+  const element = group(shell, "idml-settings", wide);
+  shell.store.watch(["choices"], () => {
+    const numbers = shell.store.state.choices?.numbers ?? [];
+    element.append(...numbers.map((setting) => numberField(shell, setting)));
+  });
+  element.hidden = true;
+  return element;
+}

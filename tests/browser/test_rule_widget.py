@@ -1,0 +1,99 @@
+"""The rule widget in JupyterLab, under a real mouse and keyboard."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+SETUP = """
+import idml_widget as iw
+table = iw.datasets.make_discharges(30_000, random_state=0)
+table["=1+1"] = table["FEMALE"].map({0: "plain", 1: "<img src=x>"})
+records = iw.read_nis(table, categories=["=1+1"], verbose=False)
+"""
+
+
+def press(widget, name):
+    widget.get_by_role("button", name=name, exact=True).click()
+
+
+def column(widget, index):
+    cells = widget.locator(f".idml-sheet td:nth-child({index}) > div")
+    return [int(text.replace(",", "")) for text in cells.all_inner_texts()]
+
+
+def test_run_stop_sort_and_pick_a_rule(open_notebook):
+    notebook = open_notebook(SETUP, "widget = iw.RuleWidget(records)\nwidget")
+    page, widget = notebook.page, notebook.widget()
+    rows, status = widget.locator("tbody tr"), widget.locator(".idml-status")
+
+    widget.get_by_role("combobox", name="Records where").click()
+    page.keyboard.type("AGE>=40\n")
+    expect(widget).to_contain_text("of 30,000 records are kept")
+    widget.get_by_role("combobox", name="Consequent").click()
+    page.keyboard.type("died in")
+    widget.get_by_role("option", name="DIED=1 Died in hospital").click()
+    press(widget, "Settings")
+    widget.get_by_label("Generations", exact=True).fill("5000")
+    press(widget, "Settings")
+    press(widget, "Run")
+
+    expect(rows).to_have_count(10)  # while the search runs
+    expect(status).to_contain_text("of 5,000")
+    press(widget, "Pause")
+    press(widget, "Step")
+    press(widget, "Resume")
+    press(widget, "Stop")
+    expect(status).to_contain_text("Stopped at generation")
+    assert notebook.python("[widget.where, widget.miner.consequent, widget.miner.stopped_by_]") == [
+        ["AGE>=40"],
+        "DIED=1",
+        "request",
+    ]
+
+    counts = notebook.python("sorted(widget.miner.rules_['count'], reverse=True)[:10]")
+    press(widget, "Count")
+    expect(rows.first.locator("td > div").nth(1)).to_have_text(f"{counts[0]:,}")
+    assert column(widget, 2) == counts
+
+    rows.nth(2).click()
+    expect(widget.locator(".idml-sentence")).to_contain_text("have DIED=1 (Died in hospital)")
+    assert notebook.python("int(widget.rule['count'])") == counts[2]
+    assert notebook.python("len(widget.rule_records.where('DIED=1'))") == counts[2]
+    page.keyboard.press("ArrowDown")
+    notebook.until(f"widget.rule['count'] == {counts[3]}")
+    page.keyboard.press("b")  # would add a cell if the notebook heard it
+    expect(page.locator(".jp-Cell")).to_have_count(2)
+
+    press(widget, "Run")
+    expect(widget.get_by_role("figure").first).to_contain_text("earlier runs")
+
+
+def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
+    miner = "iw.CuckooRuleMiner('DIED=1', exclude='FEMALE', generations=20, random_state=0)"
+    notebook = open_notebook(
+        SETUP, f"widget = iw.RuleWidget(records, {miner}.fit(records))\nwidget"
+    )
+    page, widget = notebook.page, notebook.widget()
+    points = widget.get_by_role("figure").last.locator(".point")
+
+    widget.get_by_label("Confirmed only").check()
+    confirmed = notebook.python("int(widget.miner.rules_['confirmed'].sum())")
+    expect(points).to_have_count(confirmed)
+    box = points.last.bounding_box()  # the best rule is drawn last
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(widget.locator("tbody tr").first).to_have_attribute("aria-current", "true")
+    assert notebook.python("int(widget.rule.name)") == 0
+
+    widget.get_by_label("Confirmed only").uncheck()
+    notebook.python(after="widget.rule = 34")
+    expect(widget.locator(".idml-pager")).to_contain_text("31–40 of")
+
+    widget.get_by_label("Search rules").fill("<img")
+    expect(widget.locator("tbody tr", has_text="=1+1=<img src=x>")).to_have_count(10)
+    expect(widget.locator("img")).to_have_count(0)
+    with page.expect_download() as download:
+        press(widget, "Download CSV")
+    saved = pd.read_csv(download.value.path())
+    assert saved["antecedents"].str.startswith("'=1+1=<img src=x>").all()
+
+    notebook.reload()
+    expect(notebook.widget().locator("tbody tr")).to_have_count(10)
