@@ -132,7 +132,7 @@ def bare_filter(path: Path, test: str) -> tuple[float, int]:
     either = " OR ".join(f"DX{at} {test}" for at in range(1, 16))
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
-    return timed(lambda: len(pa.table(connection.sql(f"FROM '{path}' WHERE {either}"))))
+    return timed(lambda: len(connection.sql(f"FROM '{path}' WHERE {either}").to_arrow_table()))
 
 
 def read_and_mine(path: Path, where: str | None) -> tuple[float, float, int]:

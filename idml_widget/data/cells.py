@@ -74,7 +74,8 @@ class Column:
     def add(self, cells: pa.Array) -> None:
         cells = plain(cells)
         is_text = cells.type in (pa.string(), pa.large_string())
-        self._chunks.append(_encoded(cells) if is_text else cells)
+        # Without a copy, these cells would keep every other column of their batch in memory.
+        self._chunks.append(_encoded(cells) if is_text else pa.concat_arrays([cells]))
 
     def typed(self) -> pa.ChunkedArray | None:
         """The cells, if they are all of one type other than text."""

@@ -1,7 +1,7 @@
 """How much input is accepted. Each limit stands above real use and is refused before the work."""
 
 MOST_RECORDS = 200_000_000
-MOST_EVENTS = 200_000_000
+MOST_EVENTS = 100_000_000
 MOST_CODES = 500_000
 MOST_CATEGORIES = 100_000
 

@@ -138,7 +138,7 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
 
 def _scan(table: Table, fields: Sequence[Field], columns: Mapping[str, Column]) -> Job[_Pairs]:
     """Fill `columns`, and return each field's pairs of row and code, batch by batch."""
-    limits.check_limit(table.n_rows or 0, limits.MOST_EVENTS, "events", _TOO_MANY)
+    limits.check_limit(table.least_rows, limits.MOST_EVENTS, "events", _TOO_MANY)
     pairs: _Pairs = [[] for _ in fields]
     n_rows = n_events = 0
     for batch in table.batches([*columns, *(c for field in fields for c in field.columns)]):

@@ -18,6 +18,7 @@ from idml_widget.data.bins import Band, choose_bands
 from idml_widget.data.cells import Column, columns_of, read_numbers
 from idml_widget.data.ids import read_ids
 from idml_widget.data.items import item_table
+from idml_widget.data.merge_rows import RowGroups
 from idml_widget.data.ragged import Ints
 from idml_widget.data.record_arrays import count_items, holding, item_type, pack, take
 from idml_widget.data.record_layout import Layout, RecordOptions, lay_out
@@ -55,11 +56,12 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     yield from scan.run(hints)
     if not scan.n_read:
         raise ValueError(f"There are no rows in {table.name}.")
-
-    bands, banded = yield from _band_numbers(scan, options, filtered=bool(hints))
     fields = {reader.codes.name: reader.codes for reader in layout.readers}.values()
     for field in fields:
         field.check()
+
+    groups = RowGroups(scan.columns[layout.record]) if layout.record else None
+    bands, banded = yield from _band_numbers(scan, groups, options, filtered=bool(hints))
     items, places = item_table(layout.readers, scan.met, bands, options)
     try:
         wanted = [np.isin(items.index, patterns.match(p, items, layout.fields)) for p in filters]
@@ -69,23 +71,29 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         asked = " and ".join(map(repr, filters))
         advice = _advice(table, layout, bands, options)
         raise patterns.NoMatchError(f"No record has {asked}.", advice) from None
-    starts, packed, kept = yield from _assemble(scan, items, places, banded, wanted)
-    yield Progress("Counting items")
-    items["count"] = count_items(packed, len(items))
 
     left_out = table.left_out
-    patients = weights = None
-    if layout.patient:
-        patients = _patients(scan.columns[layout.patient])[kept]
-    if layout.weight:
-        weights = _numbers(scan.columns.pop(layout.weight), options)[kept]
-        unweighted = ~(weights >= 0)
+    starts, packed, kept = yield from _assemble(
+        scan, items, places, banded, [] if groups else wanted
+    )
+    if groups:
+        single = [name for name, kind in layout.fields.items() if kind != "set"]
+        starts, packed, kept = _filter(*groups.merge(starts, packed, items, single), wanted)
+        index, n_unfiltered = groups.ids, len(groups.ids)
+        if groups.n_without_id:
+            left_out[f"rows with no {layout.record}"] = groups.n_without_id
+    else:
+        index = pd.RangeIndex(scan.n_read) if table.index is None else table.index
+        index, n_unfiltered = index.take(np.concatenate(scan.rows)) if hints else index, scan.n_read
+    items["count"] = yield from count_items(packed, len(items))
+
+    patients = _patients(scan.columns[layout.patient], groups)[kept] if layout.patient else None
+    weights = (
+        _weights(scan.columns[layout.weight], groups, options)[kept] if layout.weight else None
+    )
+    if weights is not None and (unweighted := weights < 0).any():
+        left_out["records with no weight, from weighted counts only"] = int(unweighted.sum())
         weights[unweighted] = 0
-        if unweighted.any():
-            left_out["records with no weight, from weighted counts only"] = int(unweighted.sum())
-    index = pd.RangeIndex(scan.n_read) if table.index is None else table.index
-    if hints:
-        index = index.take(np.concatenate(scan.rows))
     return RecordData(
         items=items,
         fields=layout.fields,
@@ -98,7 +106,7 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         n_invalid=sum(len(field.invalid) for field in fields),
         source=table.name,
         filters=filters,
-        n_unfiltered=scan.n_read,
+        n_unfiltered=n_unfiltered,
     )
 
 
@@ -108,7 +116,8 @@ def _hints(filters: Sequence[str], layout: Layout) -> list[Hint]:
         for reader in layout.readers:
             if reader.name == pattern.field and (hint := patterns.hint(pattern, reader.codes)):
                 hints.append(Hint(reader.columns, hint.spellings))
-    return hints
+    # A row that fails a filter may still belong to a record that passes.
+    return [] if layout.record else hints
 
 
 def _advice(
@@ -138,16 +147,26 @@ def _numbers(column: Column, options: RecordOptions) -> NDArray[np.float64]:
     return read.values
 
 
-def _patients(column: Column) -> NDArray[np.int32]:
+def _weights(
+    column: Column, groups: RowGroups | None, options: RecordOptions
+) -> NDArray[np.float64]:
+    """Negative where missing."""
+    weights = _numbers(column, options)
+    weights[np.isnan(weights)] = -1
+    return groups.shared(weights, column.name) if groups else weights
+
+
+def _patients(column: Column, groups: RowGroups | None) -> NDArray[np.int32]:
     """A record with no id is taken to be of a patient who has no other."""
     ids, patients = read_ids(column)
+    patients = groups.shared(patients, column.name) if groups else patients
     unknown = np.flatnonzero(patients < 0)
     patients[unknown] = len(ids) + np.arange(len(unknown))
     return patients
 
 
 def _band_numbers(
-    scan: Scan, options: RecordOptions, *, filtered: bool
+    scan: Scan, groups: RowGroups | None, options: RecordOptions, *, filtered: bool
 ) -> Job[tuple[dict[str, list[Band]], dict[str, NDArray[np.int16]]]]:
     """Each field's bands, and each record's band or -1."""
     numbers = scan.layout.numbers
@@ -165,7 +184,7 @@ def _band_numbers(
         if column not in (scan.layout.weight, scan.layout.patient):
             del scan.columns[column]
         basis = _numbers(unfiltered.pop(column), options) if column in unfiltered else values
-        bands[name] = choose_bands(name, basis, bins)
+        bands[name] = choose_bands(name, basis[groups.first] if groups else basis, bins)
         banded[name] = np.full(len(values), -1, np.int16)
         for band in bands[name]:
             banded[name] += values >= band.low
@@ -209,8 +228,7 @@ def _assemble(
         known = entry >= 0
         starts, packed = pack(row[known], entry[known], len(own), len(items))
         if wanted:
-            kept[span] = np.all([holding(starts, packed, marks) for marks in wanted], axis=0)
-            starts, packed = take(starts, packed, np.flatnonzero(kept[span]))
+            starts, packed, kept[span] = _filter(starts, packed, wanted)
         before = all_starts[n_records]
         all_items[before : before + len(packed)] = packed
         all_starts[n_records : n_records + len(starts)] = starts + before
@@ -218,3 +236,13 @@ def _assemble(
         yield Progress("Packing records", done, scan.n_kept)
     all_starts = all_starts[: n_records + 1]
     return all_starts, all_items[: all_starts[-1]], kept if wanted else slice(None)
+
+
+def _filter(
+    starts: NDArray[np.int64], packed: Ints, wanted: Sequence[NDArray[np.bool_]]
+) -> tuple[NDArray[np.int64], Ints, NDArray[np.bool_]]:
+    """The records that hold an item of each of `wanted`, and which those are."""
+    kept = np.ones(len(starts) - 1, bool)
+    for marks in wanted:
+        kept &= holding(starts, packed, marks)
+    return *take(starts, packed, np.flatnonzero(kept)), kept

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idml_widget.data.ragged import Ints, pick, run_starts, starts_of
+from idml_widget.progress import Job, Progress
 
 _PIECE = 1 << 18
 
@@ -27,11 +28,12 @@ def pack(rows: Ints, items: Ints, n_rows: int, n_items: int) -> tuple[NDArray[np
     keys.sort()
     if not (is_first := run_starts(keys)).all():
         keys = keys[is_first]
-    starts = np.append(
-        np.searchsorted(keys, np.arange(n_rows, dtype=kind) << kind(bits)), len(keys)
-    )
+    owners = keys >> kind(bits)
+    firsts = np.flatnonzero(run_starts(owners))
+    lengths = np.zeros(n_rows, np.int64)
+    lengths[owners.take(firsts)] = np.diff(firsts, append=len(keys))
     keys &= kind((1 << bits) - 1)
-    return starts, keys.astype(item_type(n_items))
+    return starts_of(lengths), keys.astype(item_type(n_items))
 
 
 def holding(starts: Ints, items: Ints, wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -54,11 +56,12 @@ def take(starts: Ints, items: Ints, rows: Ints) -> tuple[NDArray[np.int64], Ints
     return new_starts, new_items
 
 
-def count_items(items: Ints, n_items: int) -> NDArray[np.int64]:
+def count_items(items: Ints, n_items: int) -> Job[NDArray[np.int64]]:
     """How many records hold each item."""
     counts = np.zeros(n_items, np.int64)
     for piece in _pieces(len(items)):
         counts += np.bincount(items[piece], minlength=n_items)
+        yield Progress("Counting items", piece.stop, len(items))
     return counts
 
 

@@ -25,6 +25,7 @@ class RecordOptions:
     categories: Columns | None = None
     numbers: Mapping[str, Bins] | Columns | None = None
     principal: Mapping[str, str] | None = None
+    record: str | None = None
     patient: str | None = None
     weight: str | None = None
     where: str | Sequence[str] | None = None
@@ -36,7 +37,7 @@ class RecordOptions:
     def wanted(self) -> list[str]:
         """The names and patterns of the columns to look for."""
         groups = list(self.sets.values()) if isinstance(self.sets, Mapping) else [self.sets]
-        groups += [self.categories, list(self.bins), self.patient, self.weight]
+        groups += [self.categories, list(self.bins), self.record, self.patient, self.weight]
         return [name for group in groups for name in as_list(group)]
 
     @property
@@ -80,6 +81,7 @@ class Layout:
 
     readers: list[Reader]
     numbers: dict[str, tuple[str, Bins]]
+    record: str | None
     patient: str | None
     weight: str | None
 
@@ -129,10 +131,11 @@ def lay_out(table: Table, options: RecordOptions) -> Layout:
         raise ValueError("Say which columns to use: pass sets=, categories= or numbers=.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"{twice[0]!r} is given as two fields. Use it once.")
-    patient, weight = (name and table.column(name) for name in (options.patient, options.weight))
+    others = (options.record, options.patient, options.weight)
+    record, patient, weight = (name and table.column(name) for name in others)
     if patient in [column for reader in readers for column in reader.columns]:
         raise ValueError(f"Column {patient!r} holds the patients, so it cannot also be a field.")
-    return Layout(readers, numbers, patient, weight)
+    return Layout(readers, numbers, record, patient, weight)
 
 
 def _named(table: Table, wanted: Sequence[str]) -> list[tuple[str, str]]:

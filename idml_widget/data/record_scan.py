@@ -23,8 +23,8 @@ class Scan:
 
     def __init__(self, table: Table, layout: Layout) -> None:
         self.table, self.layout = table, layout
-        whole = [*(column for column, _ in layout.numbers.values()), layout.patient, layout.weight]
-        self.columns = columns_of(table, whole)
+        numbers = [column for column, _ in layout.numbers.values()]
+        self.columns = columns_of(table, [*numbers, layout.record, layout.patient, layout.weight])
         self.met: list[tuple[Reader, Code]] = []
         self.batches: deque[tuple[Ints, Ints]] = deque()
         self.rows: list[NDArray[np.int64]] = []
@@ -34,7 +34,7 @@ class Scan:
     def run(self, hints: Sequence[Hint]) -> Job[None]:
         """Read the rows that pass the hints."""
         if not hints:
-            limits.check_limit(self.table.n_rows or 0, limits.MOST_RECORDS, "records", _TOO_MANY)
+            limits.check_limit(self.table.least_rows, limits.MOST_RECORDS, "records", _TOO_MANY)
         coded = [column for reader in self.layout.readers for column in reader.codes.columns]
         for batch in self.table.batches([*coded, *self.columns], hints):
             self.n_read, self.n_kept = batch.read, self.n_kept + len(batch)

@@ -35,6 +35,8 @@ class Records:
         gives each column the values at which a new band starts, or a number of bands.
     principal
         For a set, the column of its principal code: `{"DX": "DX1"}` adds items like `DX1=428.0`.
+    record
+        For a table with a row per code, the column that says which rows are one record.
     patient
         The column of patient ids, if a patient can have several records.
     weight
@@ -61,7 +63,7 @@ class Records:
     record_items : uint16, or int32 for over 65,536 items; sorted and distinct within a record
     patients : int32 [records] or None
     weights : float64 [records] or None
-    index : Index [records], the labels of a DataFrame's rows or the positions of a file's
+    index : Index [records], the ids in `record`, or else a DataFrame's labels or a file's positions
 
     Examples
     --------
@@ -79,6 +81,7 @@ class Records:
         numbers: Mapping[str, Bins] | Columns | None = None,
         *,
         principal: Mapping[str, str] | None = None,
+        record: str | None = None,
         patient: str | None = None,
         weight: str | None = None,
         where: str | Sequence[str] | None = None,
@@ -97,6 +100,7 @@ class Records:
             categories=categories,
             numbers=numbers,
             principal=principal,
+            record=record,
             patient=patient,
             weight=weight,
             where=where,
@@ -154,7 +158,9 @@ class Records:
         subset = object.__new__(type(self))
         data = replace(
             self._data,
-            items=self.items.assign(count=record_arrays.count_items(items, len(self.items))),
+            items=self.items.assign(
+                count=finish(record_arrays.count_items(items, len(self.items)))
+            ),
             record_starts=starts,
             record_items=items,
             patients=None if self.patients is None else self.patients[rows],

@@ -22,7 +22,7 @@ from idml_widget.data.cells import (
     parse_numbers,
     read_numbers,
 )
-from idml_widget.data.tables.parts import arrow_reader, connect, literal
+from idml_widget.data.tables.parts import connect, fetch_all, literal
 
 Window: TypeAlias = float | str | datetime.timedelta | np.timedelta64
 Floats: TypeAlias = NDArray[np.float64]
@@ -31,6 +31,7 @@ DAY = 86_400_000.0
 """Dates are held in whole milliseconds, which a float64 stores exactly."""
 
 _SERIAL_1970, _SERIAL_2250 = 25_569, 127_837
+_YEAR_1000 = -354_285 * DAY
 _DATE_NAME = re.compile(r"(?i)dat[eu]|time$|(^|[^a-z])dt([^a-z]|$)")
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 _YEAR_FIRST = r"^\d{4}-\d\d-\d\d([T ]\d|$)"
@@ -138,8 +139,10 @@ def _from_text(
     if year_last.any():
         values[year_last] = _day_or_month_first(text.filter(year_last), column.name, dayfirst)
     if (rest := unread & np.isnan(values) & ~year_last).any():
-        worded = ["%d %b %y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %m %d"]
-        values[rest] = _strptime(_spaced(text.filter(rest)), _with_clocks(worded))
+        days = ["%d %b %y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %m %d"]
+        formats = [*_with_clocks(days), "%Y-%m", "%b %Y", "%B %Y"]
+        dates = _strptime(_spaced(text.filter(rest)), formats)
+        values[rest] = np.where(dates >= _YEAR_1000, dates, np.nan)  # %Y takes 1-2-3 for year 1.
     if (unread := unread & np.isnan(values)).any():
         raise ValueError(
             f"Column {column.name!r} holds {first(text, unread)!r}, which is not a date or not "
@@ -153,7 +156,8 @@ def _spaced(text: pa.Array) -> pa.Array:
     text = pc.replace_substring_regex(text, r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
     text = pc.replace_substring_regex(text, r"(?i)(\d)(st|nd|rd|th)\b", r"\1")
     text = pc.replace_substring_regex(text, r"(?i)\bsept\b", "Sep")
-    parts = r"^(\d+|[A-Za-z]+)[-./, ]*(\d+|[A-Za-z]+)[-./, ]*(\d+)[,:T ]*"
+    text = pc.replace_substring_regex(text, r"^(\d+)([A-Za-z]{3,})(\d)", r"\1 \2 \3")
+    parts = r"^(\w+)[-./, ]+(\w+)[-./, ]+(\d{4}|\d\d?)(?:$|[,:T ]+)"
     text = pc.replace_substring_regex(text, parts, r"\1 \2 \3 ")
     return pc.utf8_trim_whitespace(text)
 
@@ -166,7 +170,7 @@ def _strptime(text: pa.Array, formats: list[str]) -> Floats:
     query = f"SELECT epoch_ms(try_strptime(text, [{', '.join(map(literal, formats))}])) FROM cells"
     with connect() as connection:
         connection.register("cells", pa.table({"text": text}))
-        stamps = arrow_reader(connection, query).read_all().column(0)
+        stamps = fetch_all(connection, query).column(0)
     return _milliseconds(stamps, pa.int64())
 
 

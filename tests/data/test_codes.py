@@ -156,6 +156,13 @@ def test_a_prefix_never_matches_the_name_of_a_chapter():
     assert len(records.match("DX=*")) == 3
 
 
+def test_a_dataset_notes_its_system_until_it_is_recoded():
+    events = iw.datasets.make_journeys(5, random_state=0).events
+    assert set(iw.Journeys(events.head(9), codes="code").vocabulary["system"]) == {"icd10cm"}
+    recoded = events.assign(code="my " + events["code"])
+    assert set(iw.Journeys(recoded, codes="code").vocabulary["system"]) == {""}
+
+
 def test_own_titles():
     for titles in ({7: "Aspirin"}, {"DX=7": "Aspirin"}, {"DX": pd.Series({"7": "Aspirin"})}):
         assert titles_of(records_of(["7", "8"], titles=titles)) == {"DX=7": "Aspirin", "DX=8": ""}

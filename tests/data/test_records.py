@@ -194,6 +194,29 @@ def test_patients_weights_and_row_labels_follow_their_records():
         records.take([4])
 
 
+def test_a_row_per_code_gives_the_records_of_a_row_per_record():
+    wide = random_table(0).assign(person=lambda table: table.index // 3)
+    long = wide.reset_index().melt(["index", "person", "DIED", "AGE", "COST"], value_name="DX0")
+    options = {**OPTIONS, "principal": None, "patient": "person", "weight": "COST"}
+    for where in (None, ["DX=250.*", "DX=486"]):
+        expected = iw.Records(wide, **options, where=where)
+        merged = iw.Records(
+            long.sample(frac=1, random_state=0), **options, record="index", where=where
+        )
+        assert items_of(merged) == items_of(expected)
+        assert merged.index.tolist() == expected.index.tolist()
+        np.testing.assert_equal(merged.patients, expected.patients)
+        np.testing.assert_equal(merged.weights, expected.weights)
+
+
+def test_rows_of_one_record_must_agree_and_rows_of_none_are_counted():
+    table = pd.DataFrame({"stay": ["a", "a", None], "DX": ["x", "y", "z"]})
+    with pytest.warns(LeftOutWarning, match="rows with no stay: 1"):
+        assert items_of(iw.Records(table, sets="DX", record="stay")) == [["DX=x", "DX=y"]]
+    with pytest.raises(ValueError, match="record 'a' differ in 'DX'"):
+        iw.Records(table, categories="DX", record="stay")
+
+
 def test_more_items_than_two_bytes_can_number():
     codes = [f"c{at:05}" for at in range(70_000)]
     records = iw.Records(pd.DataFrame({"DX": codes}), sets="DX")

@@ -9,8 +9,9 @@ import pyarrow.dataset
 import pytest
 
 import idml_widget as iw
+from idml_widget.data import limits
 from idml_widget.data.summary import LeftOutWarning
-from idml_widget.data.tables import parts
+from idml_widget.data.tables import Table, parts
 from tests.data.sas_transport import write_transport
 
 CLEAN = """\
@@ -138,6 +139,12 @@ def test_parquet_is_read_in_stretches_without_losing_a_row(tmp_path, monkeypatch
     assert_reads_as_clean(tmp_path / "events.parquet")
 
 
+def test_a_very_large_row_group_is_cut_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "_QUERY_ROWS", 10)
+    pd.DataFrame({"x": ["a", "b"] * 50}).to_parquet(path := tmp_path / "one_group.parquet")
+    assert iw.Records(path, categories="x", where="x=b").index.tolist() == [*range(1, 100, 2)]
+
+
 @pytest.mark.filterwarnings("ignore:Left out")
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_totals_and_footnotes_are_no_records(suffix, tmp_path):
@@ -187,6 +194,14 @@ def test_a_short_row_far_down_neither_loses_nor_repeats_rows(where, step, tmp_pa
     (path := tmp_path / "a.csv").write_text(f"code,note,more\n{rows}7\n")
     records = iw.Records(path, sets="code", where=where)
     assert records.index.tolist() == [*range(7 % step, 300_000, step), 300_000]
+
+
+def test_a_text_file_far_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_EVENTS", 100)
+    monkeypatch.delattr(Table, "batches")
+    (path := tmp_path / "a.csv").write_text(CLEAN * 100)
+    with pytest.raises(ValueError, match="over 100 events"):
+        read(path)
 
 
 def test_a_missing_file_gets_the_nearest_name(tmp_path):

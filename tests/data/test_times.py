@@ -59,6 +59,10 @@ def test_years_past_2100():
         assert read(times).timeline(1)["time"][0] == pd.Timestamp("2164-10-23 21:09")
 
 
+def test_months_stand_for_their_first_day():
+    assert read(["2024-11", "Dec 2024"]).timeline(1)["time"].dt.month.tolist() == [11, 12]
+
+
 def test_ambiguous_dates_name_the_option():
     times = ["01/02/2024", "03/01/2024"]
     with pytest.raises(ValueError, match=r"'01/02/2024'.*dayfirst=True"):
@@ -75,6 +79,8 @@ def test_ambiguous_dates_name_the_option():
         (["2024-01-31", "last week"], {}, "'last week'"),
         (["2024-01-31", "2024-02-30"], {}, "'2024-02-30'"),
         (["2024-01-31", "7"], {}, "'7'"),
+        (["2024-01-31", "12345"], {}, "'12345'"),
+        (["2024-01-31", "1-2-3"], {}, "'1-2-3'"),
         ([1, 2], {"window": "6h"}, "plain numbers"),
         ([1, 2], {"window": -1}, "zero or more"),
         (DAYS, {"window": "6"}, "no unit"),

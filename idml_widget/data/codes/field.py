@@ -72,17 +72,15 @@ class Field:
             filled = [self._cells(batch, c, system, table) for c in own]
             if not (filled := [(at, cells) for at, cells in filled if len(at)]):
                 continue
-            encoded = pa.chunked_array([cells for _, cells in filled]).dictionary_encode()
             cell_rows = np.concatenate([at for at, _ in filled])
-            spellings = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-            texts = encoded.chunks[-1].dictionary.to_pylist()
+            texts, spellings = _distinct([cells for _, cells in filled])
             known = self._spellings.setdefault(system, {})
             held = [known.get(text) or self._learn(text, system) for text in texts]
             flat = np.array([code for cell in held for code in cell], np.int32)
             lengths = np.fromiter(map(len, held), np.int64, len(held))
             if (lengths == 1).all():
                 rows.append(cell_rows)
-                codes.append(flat[spellings])
+                codes.append(flat.take(spellings))
             else:
                 starts, entries = pick(starts_of(lengths), spellings)
                 rows.append(np.repeat(cell_rows, np.diff(starts)))
@@ -112,15 +110,17 @@ class Field:
     def _cells(
         self, batch: Batch, column: str, system: CodeSystem | None, table: Table
     ) -> tuple[NDArray[np.int32], pa.Array]:
-        """The rows that have something in a column, and that as text."""
+        """The rows that have something in a column, and those cells."""
         cells, rows = plain(batch.cells[column]), np.arange(len(batch), dtype=np.int32)
         if pa.types.is_nested(cells.type) and not self.is_category:
             rows = np.repeat(rows, pc.list_value_length(cells).fill_null(0).to_numpy())
             cells = cells.flatten()
         numeric = is_number(cells.type) or table.mixes_in_numbers(column)
-        cells = as_text(cells)
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
         if cells.null_count:
-            rows, cells = rows[cells.is_valid().to_numpy(zero_copy_only=False)], cells.drop_null()
+            filled = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
+            rows, cells = rows.take(filled), cells.take(filled)
         if numeric and system and len(cells):
             raise ValueError(
                 f"Column {column!r} holds ICD codes as numbers, so zeros may be lost: 0389 becomes "
@@ -128,7 +128,7 @@ class Field:
             )
         if self.version:
             versions = as_text(batch.cells[self.version]).fill_null("").take(rows)
-            cells = pc.binary_join_element_wise(versions, cells, _JOINER)
+            cells = pc.binary_join_element_wise(versions, as_text(cells), _JOINER)
         return rows, cells
 
     def _learn(self, text: str, column_system: CodeSystem | None) -> tuple[int, ...]:
@@ -194,3 +194,12 @@ class Field:
         if self._mixed and system.name == "icd9cm" and bare.startswith("V"):
             value += " (ICD-9)"
         return Code(value, own or system.title(bare), system.name, bare)
+
+
+def _distinct(columns: Sequence[pa.Array]) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct cells of some columns as text, and each cell's position among them."""
+    if len({cells.type for cells in columns}) > 1:
+        columns = [as_text(cells) for cells in columns]
+    encoded = pa.chunked_array(columns).dictionary_encode()
+    places = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
+    return as_text(encoded.chunks[-1].dictionary).to_pylist(), places

@@ -9,7 +9,13 @@ import pandas as pd
 from idml_widget.data.cells import MISSING_WORDS
 from idml_widget.data.codes.field import Field
 from idml_widget.data.codes.groups import LEVELS
-from idml_widget.data.codes.systems import KINDS, CodeSystem, find_system, system_of_version
+from idml_widget.data.codes.systems import (
+    KINDS,
+    SYSTEMS,
+    CodeSystem,
+    find_system,
+    system_of_version,
+)
 from idml_widget.data.ids import id_texts
 from idml_widget.data.tables import Table
 from idml_widget.data.tables.names import fold, matching
@@ -67,10 +73,8 @@ class CodeOptions:
         roll_up = _setting(self.roll_up, name)
         if roll_up is not None and (roll_up := str(roll_up).lower()) not in LEVELS:
             raise ValueError(f"roll_up must be one of {', '.join(LEVELS)}, not {roll_up!r}.")
-        # The loaders note on a DataFrame what its codes are, so that nobody has to say it again.
-        noted = table.attrs.get("code_systems", {})
         systems = {
-            column: _system(_setting(self.systems, name, column) or noted.get(column), version)
+            column: _system(_setting(self.systems, name, column), version) or _noted(table, column)
             for column in columns
         }
         return Field(
@@ -98,6 +102,16 @@ def _system(name: str | None, version: str | None) -> CodeSystem | None:
     if not version:
         raise ValueError(f"systems={name!r} needs version=, the column that holds 9 or 10.")
     return system_of_version("10", name)
+
+
+def _noted(table: Table, column: str) -> CodeSystem | None:
+    """The system that a loader noted on its DataFrame, unless the column has since been recoded."""
+    system = SYSTEMS.get(table.attrs.get("code_systems", {}).get(column))
+    batch = next(table.batches([column]), None) if system else None
+    if system is None or batch is None:
+        return None
+    sample = batch.cells[column].drop_null()[:100].to_pylist()
+    return system if 2 * sum(not system.bare(str(c)) for c in sample) <= len(sample) else None
 
 
 def _check_keys(option: str, given: PerField, columns: Mapping[str, Sequence[str]]) -> None:

@@ -1,7 +1,10 @@
 """What every kind of file or in-memory table offers, and the kinds that DuckDB reads as typed."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,8 +15,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 BATCH_ROWS = 1 << 17
-# One Parquet query covers about this many rows, so that a filter which keeps few still reports.
-_QUERY_ROWS = 1_900_000
+# One Parquet query covers about this many rows: few enough to hold, and to report between.
+_QUERY_ROWS = 950_000
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,11 @@ def arrow_reader(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Record
     return read(BATCH_ROWS)
 
 
+def fetch_all(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
+    """The whole result of a query."""
+    return connection.sql(query).to_arrow_table()
+
+
 def stream(
     connection: duckdb.DuckDBPyConnection,
     rows_sql: str,
@@ -144,7 +152,7 @@ class ParquetPart:
         with pq.ParquetFile(path) as file:
             names, metadata = file.schema_arrow.names, file.metadata
         sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
-        self._group_ends = np.cumsum(sizes)
+        self._edges = _stretch_edges(sizes)
         self._sql_of = {name.strip(): identifier(name) for name in names}
         for folder in path.relative_to(root).parent.parts if root else ():
             key, is_partition, value = folder.partition("=")
@@ -157,21 +165,38 @@ class ParquetPart:
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         sql_of = {column: self._sql_of[column] for column in columns}
         selected = "".join(f"{sql} AS c{at}, " for at, sql in enumerate(sql_of.values()))
-        start = 0
-        with connect() as connection:
+
+        def fetch(start: int, end: int) -> pa.Table:
+            query = f"""
+                SELECT {selected} file_row_number
+                FROM read_parquet({path_literal(self._path)}, file_row_number = true,
+                                  hive_partitioning = false)
+                WHERE file_row_number >= {start} AND file_row_number < {end}
+                  AND {condition(hints, sql_of)}"""
+            kept = fetch_all(connection, query)
+            return kept.combine_chunks() if hints else kept
+
+        # A stretch is fetched whole, which DuckDB does on all cores, while the one before is used.
+        with connect() as connection, ThreadPoolExecutor(1) as reader:
             connection.execute("SET parquet_metadata_cache = true")
-            for end in map(int, self._group_ends):
-                if end - start < _QUERY_ROWS and end < self._group_ends[-1]:
-                    continue
-                query = f"""
-                    SELECT {selected} file_row_number
-                    FROM read_parquet({path_literal(self._path)}, file_row_number = true,
-                                      hive_partitioning = false)
-                    WHERE file_row_number >= {start} AND file_row_number < {end}
-                      AND {condition(hints, sql_of)}"""
-                for batch in arrow_reader(connection, query):
-                    rows = batch.columns[-1].to_numpy()
-                    cells = dict(zip(sql_of, batch.columns, strict=False))
-                    yield Batch(cells, rows, int(rows[-1]) + 1)
+            fetches = (reader.submit(fetch, *stretch) for stretch in pairwise(self._edges))
+            coming = deque(islice(fetches, 1))
+            for end in self._edges[1:]:
+                kept = coming.popleft().result()
+                coming.extend(islice(fetches, 1))
+                for batch in kept.to_batches(BATCH_ROWS):
+                    if len(rows := batch.columns[-1].to_numpy().copy()):
+                        cells = dict(zip(sql_of, batch.columns, strict=False))
+                        yield Batch(cells, rows, int(rows[-1]) + 1)
                 yield Batch({}, np.empty(0, np.int64), end)
-                start = end
+
+
+def _stretch_edges(group_sizes: Sequence[int]) -> list[int]:
+    """Where to cut a Parquet file: between row groups, and inside any that is very large."""
+    edges, n_rows = [0], sum(group_sizes)
+    for end in accumulate(group_sizes):
+        while end - edges[-1] > 4 * _QUERY_ROWS:
+            edges.append(edges[-1] + 2 * _QUERY_ROWS)
+        if end - edges[-1] >= _QUERY_ROWS or end == n_rows:
+            edges.append(end)
+    return edges

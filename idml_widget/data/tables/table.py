@@ -67,6 +67,11 @@ class Table:
         return None if None in counts else sum(count or 0 for count in counts)
 
     @property
+    def least_rows(self) -> int:
+        """A low estimate of the number of rows, for refusing a table before it is read."""
+        return sum(part.n_rows or getattr(part, "least_rows", 0) for part in self.parts)
+
+    @property
     def left_out(self) -> dict[str, int]:
         """What has been skipped while reading, by reason."""
         count = sum(self._n_notes.values())

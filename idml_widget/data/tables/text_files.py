@@ -53,6 +53,8 @@ class DelimitedPart:
         with _open(path) as file:
             head = file.read(_HEAD_CHARACTERS)
         self._spaced_quotes = bool(re.search(rf'[{_DELIMITERS}] +"', head))
+        # Halved, since the lines further down may be longer than the first.
+        self.least_rows = path.stat().st_size * head.count("\n") // (2 * len(head.encode()) + 1)
         best = (-1, -1)
         for delimiter in _DELIMITERS:
             lines = io.StringIO(head or "\n", newline="")
