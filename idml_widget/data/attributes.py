@@ -20,6 +20,8 @@ def read_attributes(
     """A row for each of `ids`, from a table of patients; and the ids of its other rows."""
     if isinstance(source, pd.Series):
         source = source.to_frame("attribute" if source.name is None else source.name)
+    elif isinstance(source, dict):
+        source = pd.DataFrame(source)
     table = open_table(source, [patient])
     if isinstance(source, pd.DataFrame):
         frame, key = source, Column(patient)

@@ -71,14 +71,15 @@ def _even_edges(distinct: NDArray[np.float64], counts: NDArray[np.int64], n: int
         previous, at = at, at + int(np.abs(below[at:] - goal).argmin()) + 1
         if at >= len(distinct):
             break
+        # The roundest edge that empties no band and moves few values to another.
         edge = float(distinct[at])
-        # Round to the size of the band that ends here, unless that would empty a band.
-        rounded = round(edge, -floor(log10((edge - distinct[previous]) / 2)))
-        moved = int(np.searchsorted(distinct, rounded))
-        near = previous < moved < len(distinct) and (
-            abs(below[moved - 1] - below[at - 1]) <= (goal - done) / 4
-        )
-        edge, at = (rounded, moved) if near else (edge, at)
+        coarsest = -floor(log10((edge - distinct[previous]) / 2))
+        for rounded in (round(edge, coarsest + digits) for digits in range(4)):
+            moved = int(np.searchsorted(distinct, rounded))
+            shifted = abs(below[moved - 1] - below[at - 1])
+            if previous < moved < len(distinct) and shifted <= (goal - done) / 4:
+                edge, at = rounded, moved
+                break
         edges.append(edge)
     return edges
 
@@ -86,7 +87,8 @@ def _even_edges(distinct: NDArray[np.float64], counts: NDArray[np.int64], n: int
 def _between(edges: Sequence[float], whole: bool, from_zero: bool) -> list[Band]:
     whole = whole and all(edge % 1 == 0 for edge in edges)
     bands = []
-    for low, end in pairwise([0 if from_zero and edges[0] > 0 else -inf, *edges, inf]):
+    lowest = [-inf] if not from_zero else [0] if edges[0] > 0 else []
+    for low, end in pairwise([*lowest, *edges, inf]):
         high = end - 1 if whole else float(np.nextafter(end, -inf))
         if end == inf:
             label = f"{_shown(low)}+"

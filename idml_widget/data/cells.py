@@ -22,6 +22,7 @@ MISSING_WORDS = frozenset(
 # HCUP fills a missing number with one digit repeated to the width of its field.
 FILLER = re.compile(r"-([5-9])\1*(\.\1+)?")
 
+_SAMPLE = 1 << 13
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -35,6 +36,13 @@ def is_number(kind: pa.DataType) -> bool:
     )
 
 
+def single(cells: pa.Array, column: str) -> pa.Array:
+    """The cells, which must not be lists or structures."""
+    if pa.types.is_nested(cells.type):
+        raise ValueError(f"Column {column!r} holds several values in a cell. Give each row one.")
+    return cells
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells of any type as text. Whole numbers have no decimals, and NaN is missing."""
     cells = plain(cells)
@@ -42,15 +50,16 @@ def as_text(cells: pa.Array) -> pa.Array:
         encoded = cells.dictionary_encode()
         distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
         return pa.array(map(cell_text, distinct), pa.string()).take(encoded.indices)
-    if pa.types.is_nested(cells.type):
-        raise ValueError("Only a column of codes may hold lists. Give each row a single value.")
+    if pa.types.is_temporal(cells.type):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
     return cells.cast(pa.string())
 
 
 def trimmed(text: pa.Array) -> pa.Array:
     """Text without the spaces around it; missing where nothing else is left."""
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(text, ""), None, text)
+    is_empty = pc.equal(text, "")
+    return pc.if_else(is_empty, None, text) if is_empty.true_count else text
 
 
 def found(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
@@ -72,7 +81,7 @@ class Column:
         self._chunks: list[pa.Array] = []
 
     def add(self, cells: pa.Array) -> None:
-        cells = plain(cells)
+        cells = single(plain(cells), self.name)
         is_text = cells.type in (pa.string(), pa.large_string())
         # Without a copy, these cells would keep every other column of their batch in memory.
         self._chunks.append(_encoded(cells) if is_text else pa.concat_arrays([cells]))
@@ -107,8 +116,13 @@ class Column:
 
 
 def _encoded(cells: pa.Array) -> pa.DictionaryArray:
-    encoded = cells.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(encoded.indices, trimmed(as_text(encoded.dictionary)))
+    """Cells as positions among trimmed texts. Repeats are sought only if there are many."""
+    if len(cells) > _SAMPLE and len(cells[:_SAMPLE].unique()) > 0.7 * _SAMPLE:
+        places, distinct = pa.array(np.arange(len(cells), dtype=np.int32)), cells
+    else:
+        encoded = cells.dictionary_encode()
+        places, distinct = encoded.indices, encoded.dictionary
+    return pa.DictionaryArray.from_arrays(places, trimmed(as_text(distinct)), safe=False)
 
 
 def columns_of(table: Table, names: Iterable[str | None]) -> dict[str, Column]:
@@ -131,6 +145,8 @@ def read_numbers(
     """The numbers in a column."""
     cells = column.typed()
     if cells is not None and (is_number(cells.type) or pa.types.is_boolean(cells.type)):
+        if pa.types.is_float32(cells.type):  # Else 0.7 would be 0.699999988, and in another band.
+            cells = cells.cast(pa.string())
         values = cells.cast(pa.float64(), safe=False).to_numpy()
         return Numbers(_finite(values))
     text, positions = column.text(missing)

@@ -53,7 +53,7 @@ def lay_out(table: Table, options: JourneyOptions) -> Layout:
     value, measures = _value_columns(table, options, fields)
     if patient in [time, *(column for field in fields for column in field.systems), *measures]:
         raise ValueError(f"Column {patient!r} holds the patients, so it can hold nothing else.")
-    inline = table.select(options.attributes) if _names_columns(options.attributes, table) else []
+    inline = table.select(options.attributes) if names_columns(options.attributes, table) else []
     return Layout(patient, time, fields, value, measures, inline)
 
 
@@ -85,7 +85,8 @@ def _value_columns(
     return columns[0], []
 
 
-def _names_columns(attributes: Source, table: Table) -> bool:
+def names_columns(attributes: Source, table: Table) -> bool:
+    """Whether `attributes` names columns of the events, and is no table of its own."""
     if isinstance(attributes, str):
-        return fold(attributes) in map(fold, table.columns)
+        return fold(attributes) in map(fold, table.columns) or not set(attributes) & set("./\\")
     return isinstance(attributes, list | tuple) and all(isinstance(a, str) for a in attributes)

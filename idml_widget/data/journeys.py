@@ -122,6 +122,7 @@ class Journeys:
 
     def rows(self, ids: object) -> NDArray[np.int64]:
         """The positions of one or more patients. The number 7 and the text "7" are the same id."""
+        ids = ids.index if isinstance(ids, pd.DataFrame) else ids
         several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
         wanted = id_texts(ids if several else [ids])  # type: ignore[arg-type]
         rows = self._id_texts.get_indexer(wanted).astype(np.int64)

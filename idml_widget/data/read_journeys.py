@@ -14,7 +14,7 @@ from idml_widget.data.attributes import earliest_values, read_attributes
 from idml_widget.data.cells import Column, columns_of, read_numbers
 from idml_widget.data.codes.field import Field
 from idml_widget.data.ids import read_ids
-from idml_widget.data.journey_layout import JourneyOptions, Layout, lay_out
+from idml_widget.data.journey_layout import JourneyOptions, Layout, lay_out, names_columns
 from idml_widget.data.summary import listed
 from idml_widget.data.tables import Source, Table, open_table
 from idml_widget.data.tables.names import as_list, fold
@@ -112,7 +112,7 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
     without_events, ids = ids[~has_events], ids[has_events].rename(options.patient)
     patients = np.where(usable, (np.cumsum(has_events, dtype=np.int32) - 1)[patients], -1)
     attributes = earliest_values(inline, patients, times.values, ids, options.decimal)
-    if options.attributes is not None and not inline:
+    if options.attributes is not None and not names_columns(options.attributes, table):
         attributes, others = read_attributes(
             options.attributes, layout.patient, ids, options.decimal
         )
@@ -167,7 +167,7 @@ def _events(
             raise ValueError(f"Column {name!r} holds no numbers, only text like {read.word!r}.")
         if read.n_words:
             left_out[f"values of {name} that are not numbers"] = read.n_words
-        return read.values.clip(-3e38, 3e38).astype(np.float32)
+        return read.values.clip(-3e38, 3e38, out=read.values).astype(np.float32)
 
     words: list[_Word] = []
     rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]

@@ -129,7 +129,8 @@ def lay_out(table: Table, options: RecordOptions) -> Layout:
     names = [*(reader.name for reader in readers), *numbers]
     if not names:
         raise ValueError("Say which columns to use: pass sets=, categories= or numbers=.")
-    if twice := [name for name in names if names.count(name) > 1]:
+    banded = [column for column, _ in numbers.values()]
+    if twice := [name for own in (names, banded) for name in own if own.count(name) > 1]:
         raise ValueError(f"{twice[0]!r} is given as two fields. Use it once.")
     others = (options.record, options.patient, options.weight)
     record, patient, weight = (name and table.column(name) for name in others)

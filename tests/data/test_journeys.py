@@ -122,6 +122,13 @@ def test_misspelt_names_get_the_nearest():
         iw.Journeys(table, "patient id", "time", "code").rows(["P71"])
 
 
+def test_a_long_column_with_few_repeats_is_trimmed_and_may_have_gaps():
+    ids = [f" p{at}" for at in range(10_000)]
+    table = pd.DataFrame({"patient": [*ids, "p7 ", None, " "], "time": "1", "code": "x"})
+    with pytest.warns(LeftOutWarning, match="rows with no patient: 2"):
+        assert iw.Journeys(table, codes="code").ids.tolist() == [one.strip() for one in ids]
+
+
 def test_one_patient_with_ten_thousand_visits():
     table = pd.DataFrame({"patient": "a", "time": np.arange(20_000), "code": "x"})
     assert len(iw.Journeys(table, codes="code", window=1).visit_times) == 10_000

@@ -134,6 +134,7 @@ def test_bands():
     assert bands_of([1, 2, 2]) == {"1": 1, "2": 2}
     assert bands_of([0, 1, 2, 7, None], [1, 2, 7]) == {"0": 1, "1": 1, "2-6": 1, "7+": 1}
     assert bands_of([-1, 0.5, 2.5], [0.5, 2.5]) == {"under 0.5": 1, "0.5 to <2.5": 1, "2.5+": 1}
+    assert bands_of(np.float32([0.7, 0.1]), [0, 0.7]) == {"0 to <0.7": 1, "0.7+": 1}
     assert bands_of([None, None]) == {}
     with pytest.raises(ValueError, match="rising"):
         bands_of([1], [3, 2])
@@ -205,7 +206,9 @@ def test_a_row_per_code_gives_the_records_of_a_row_per_record():
         )
         assert items_of(merged) == items_of(expected)
         assert merged.index.tolist() == expected.index.tolist()
-        np.testing.assert_equal(merged.patients, expected.patients)
+        np.testing.assert_equal(
+            pd.factorize(merged.patients)[0], pd.factorize(expected.patients)[0]
+        )
         np.testing.assert_equal(merged.weights, expected.weights)
 
 
@@ -240,6 +243,7 @@ def test_summary_names_no_patient_and_escapes_text():
         ({}, "Say which columns"),
         ({"sets": {"PR": r"PR\d+"}}, "No column"),
         ({"categories": "AGE", "numbers": "AGE"}, "two fields"),
+        ({"numbers": ["AGE", "age"]}, "two fields"),
         ({"categories": "AGE", "patient": "AGE"}, "holds the patients"),
         ({"sets": {"DX": "DX2"}, "principal": {"DX": "DX1"}}, "not a column of a set"),
         ({"categories": "DIED", "labels": {"DIES": {}}}, "Did you mean 'DIED'"),

@@ -115,6 +115,18 @@ def test_tables_in_memory(kind):
     assert_reads_as_clean(TABLES[kind]())
 
 
+def test_names_that_differ_only_in_case_are_two_columns(tmp_path):
+    frame = pl.DataFrame({"a": ["x"], "A": ["y"]})
+    frame.write_parquet(tmp_path / "case.parquet")
+    for source in (frame, tmp_path / "case.parquet"):
+        assert iw.Records(source, categories=["a", "A"]).items["name"].tolist() == ["a=x", "A=y"]
+
+
+def test_lists_are_refused_where_one_value_is_needed():
+    with pytest.raises(ValueError, match="'patient' holds several values"):
+        read(TYPED.assign(patient=[[1, 2]] * 4))
+
+
 def test_a_named_index_counts_as_a_column():
     pd.testing.assert_frame_equal(read(TYPED.set_index(["patient", "date"])), read(TYPED))
 

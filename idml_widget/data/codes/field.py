@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idml_widget.data import limits
-from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number
+from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number, single
 from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
 from idml_widget.data.codes.groups import group_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
@@ -112,9 +112,10 @@ class Field:
     ) -> tuple[NDArray[np.int32], pa.Array]:
         """The rows that have something in a column, and those cells."""
         cells, rows = plain(batch.cells[column]), np.arange(len(batch), dtype=np.int32)
-        if pa.types.is_nested(cells.type) and not self.is_category:
+        if hasattr(cells.type, "value_field") and not self.is_category:
             rows = np.repeat(rows, pc.list_value_length(cells).fill_null(0).to_numpy())
-            cells = cells.flatten()
+            cells = plain(cells.flatten())
+        cells = single(cells, column)
         numeric = is_number(cells.type) or table.mixes_in_numbers(column)
         if pa.types.is_floating(cells.type):
             cells = pc.if_else(pc.is_nan(cells), None, cells)

@@ -15,7 +15,8 @@ def as_list(columns: Columns | None) -> list[str]:
     """One name or several, as a list."""
     if columns is None:
         return []
-    return [columns] if isinstance(columns, str | int) else list(columns)
+    given = [columns] if isinstance(columns, str | int | re.Pattern) else columns
+    return [name.pattern if isinstance(name, re.Pattern) else name for name in given]
 
 
 def fold(name: object) -> str:

@@ -62,9 +62,13 @@ def connect() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def identifier(name: str) -> str:
-    """A column name as SQL."""
-    return '"' + name.replace('"', '""') + '"'
+def by_position(names: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """An alias that renames a table's columns to f0, f1 and on, and the new name of each.
+
+    SQL would take two names that differ only in case for one.
+    """
+    alias = f"AS source({', '.join(f'f{at}' for at in range(len(names)))})"
+    return alias, {name.strip(): f"f{at}" for at, name in enumerate(names)}
 
 
 def literal(text: str) -> str:
@@ -134,14 +138,15 @@ class ArrowPart:
             table = table.collect()
         # A stream can be read only once, and a table may be needed twice.
         self._table = table if hasattr(table, "scanner") else pa.table(table)
-        self._sql_of = {name.strip(): identifier(name) for name in self._table.schema.names}
+        self._alias, self._sql_of = by_position(self._table.schema.names)
         self.columns = [name.strip() for name in self._table.schema.names]
         self.n_rows: int | None = getattr(self._table, "num_rows", None)
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         with connect() as connection:
-            connection.register("source", self._table)
-            yield from stream(connection, "source", {c: self._sql_of[c] for c in columns}, hints)
+            connection.register("given", self._table)
+            sql_of = {column: self._sql_of[column] for column in columns}
+            yield from stream(connection, f"given {self._alias}", sql_of, hints)
 
 
 class ParquetPart:
@@ -153,7 +158,7 @@ class ParquetPart:
             names, metadata = file.schema_arrow.names, file.metadata
         sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
         self._edges = _stretch_edges(sizes)
-        self._sql_of = {name.strip(): identifier(name) for name in names}
+        self._alias, self._sql_of = by_position(names)
         for folder in path.relative_to(root).parent.parts if root else ():
             key, is_partition, value = folder.partition("=")
             if is_partition:
@@ -170,7 +175,7 @@ class ParquetPart:
             query = f"""
                 SELECT {selected} file_row_number
                 FROM read_parquet({path_literal(self._path)}, file_row_number = true,
-                                  hive_partitioning = false)
+                                  hive_partitioning = false) {self._alias}
                 WHERE file_row_number >= {start} AND file_row_number < {end}
                   AND {condition(hints, sql_of)}"""
             kept = fetch_all(connection, query)

@@ -92,7 +92,7 @@ class Table:
             found += columns
         for column in found:
             if any(part.columns.count(column) > 1 for part in self.parts):
-                raise ValueError(f"{self.name} has two columns {column!r}. Rename one of them.")
+                raise ValueError(f"There are two columns {column!r} in {self.name}. Rename one.")
         return list(dict.fromkeys(found))
 
     def column(self, wanted: str) -> str:
@@ -173,6 +173,8 @@ def open_table(source: Source, wanted: Sequence[str] = (), *, value_labels: bool
     """Open a table without reading its rows. `wanted` columns tell which row is its header."""
     if isinstance(source, Table):
         return source
+    if isinstance(source, pd.Series | dict):
+        source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         return Table("the table", [frame_part(source)], source.index, source.attrs)
     if any(hasattr(source, method) for method in ("__arrow_c_stream__", "scanner", "collect")):
