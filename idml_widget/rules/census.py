@@ -14,7 +14,7 @@ from idml_widget.rules.split import TESTED, blocks
 _RULES_PER_STEP = 200
 
 
-class _Census:
+class Census:
     """Indexes blocks of records for just the items that some rules use."""
 
     def __init__(self, records: Records, rules: np.ndarray, stage: str) -> None:
@@ -37,7 +37,7 @@ def tally(
     records: Records, rules: np.ndarray, sides: np.ndarray, counter: Counter
 ) -> Job[tuple[np.ndarray, np.ndarray]]:
     """The rules' counts, as Counter.count gives them: on all records, and on the TESTED ones."""
-    census = _Census(records, rules, "Confirming rules")
+    census = Census(records, rules, "Confirming rules")
     tested, others = np.zeros((2, len(rules), 2), np.int64)
     for rows, progress in census:
         is_tested = sides[rows] == TESTED
@@ -49,7 +49,7 @@ def tally(
 
 def weigh(records: Records, rules: np.ndarray, weights: np.ndarray) -> Job[np.ndarray]:
     """The same two counts for each rule, with each record counted by its weight."""
-    census = _Census(records, rules, "Weighting counts")
+    census = Census(records, rules, "Weighting counts")
     sums = np.zeros((len(rules), 2))
     for rows, progress in census:
         index, of_block = census.index(rows), np.nan_to_num(weights[rows].astype(float))
@@ -74,7 +74,7 @@ def patient_variance(
     a, b, c, d = counts.cells
     c = np.maximum(c, 0.5)
     inside, outside = a / (a + b), c / (c + d)
-    census = _Census(records, rules, "Allowing for repeat patients")
+    census = Census(records, rules, "Allowing for repeat patients")
     variance = np.zeros(len(rules))
     for rows, progress in census:
         index = census.index(rows)
@@ -96,14 +96,3 @@ def patient_variance(
                 before = (outside[at] * known[touched] - cases[touched]) / c[at]
                 variance[at] += ((before + np.bincount(which, shift)) ** 2 - before**2).sum()
     return np.maximum(variance - (1 - inside) / a - (1 - outside) / c, 0.0)
-
-
-def cover(records: Records, conditions: np.ndarray) -> np.ndarray:
-    """bool [rules, records]: whether the record has all the rule's conditions, if it has any."""
-    census = _Census(records, conditions, "Matching records")
-    found = np.zeros((len(conditions), len(records)), bool)
-    for rows, _ in census:
-        index = census.index(rows)
-        for at in np.flatnonzero(conditions[:, 0] >= 0):
-            found[at, rows[covered_rows(index, conditions[at])]] = True
-    return found

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from idml_widget.progress import Job, Progress
 from idml_widget.rules.compiled import called, kernel, popcount
@@ -21,9 +22,9 @@ _THREAD_WORDS = 2**20  # with fewer rules x words, waking a thread costs more th
 class Counter:
     """Counts many rules at a time, on several threads where that pays. Use it in a `with`."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(max(1, threads - 1), thread_name_prefix="idml-count")
+    def __init__(self, n_jobs: int | None) -> None:
+        self._threads: int = effective_n_jobs(n_jobs)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="idml-count")
 
     def __enter__(self) -> "Counter":
         return self

@@ -2,17 +2,11 @@
 
 import pandas as pd
 
+from idml_widget.spreadsheet import csv_bytes
+
 
 def as_csv(rules: pd.DataFrame) -> bytes:
-    """UTF-8 with a byte order mark, without which Excel garbles the arrows."""
-    sets = {
-        name: rules[name].map(sorted).map(" & ".join) for name in ("antecedents", "consequents")
-    }
-    texts = {**sets, "description": rules["description"]}
-    table = rules.assign(**{name: column.map(_as_text) for name, column in texts.items()})
-    return table.to_csv(index_label="rule").encode("utf-8-sig")
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    """Rows of `rules_`, with each set of items as "A & B"."""
+    sets = ("antecedents", "consequents")
+    joined = {name: [" & ".join(sorted(items)) for items in rules[name]] for name in sets}
+    return csv_bytes(rules.assign(**joined), "rule")

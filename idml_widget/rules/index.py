@@ -8,8 +8,8 @@ from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
 from idml_widget.rules.compiled import inlined, kernel
 
-_BITS_BUDGET = 256 * 2**20  # bytes; the commonest items get packed bits until it is spent
-_STEP_RECORDS = 2**20  # records indexed between two reports of progress
+_BITS_BUDGET = 256 * 2**17  # bytes; the commonest items get packed bits until it is spent
+_STEP_RECORDS = 2**17  # records indexed between two reports of progress
 
 
 class Index(NamedTuple):

@@ -2,22 +2,22 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from os import PathLike
-from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from idml_widget import storage
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, finish
-from idml_widget.rules.census import cover
+from idml_widget.rules import saving
+from idml_widget.rules.applying import cover, translate
 from idml_widget.rules.counting import Counter
 from idml_widget.rules.explanation import Explanation, explain
 from idml_widget.rules.export import as_csv
+from idml_widget.rules.findings import Findings
 from idml_widget.rules.fitness import Fitness
 from idml_widget.rules.run import Run
 from idml_widget.rules.settings import check_settings
@@ -143,13 +143,13 @@ class CuckooRuleMiner(BaseEstimator):
 
     def fit(self, records: Records, y: None = None) -> Self:
         """Search for rules and confirm them. If there is none, a warning gives the reason."""
-        return self._finish(self.fitting(records))
+        return self._finish(self.fit_steps(records))
 
     def resume(self, generations: int | None = None) -> Self:
         """Search on from the present nests, for `generations` more, and confirm again."""
-        return self._finish(self.resuming(generations))
+        return self._finish(self.resume_steps(generations))
 
-    def fitting(self, records: Records, stop: Callable[[], bool] = bool) -> Job[Self]:
+    def fit_steps(self, records: Records, stop: Callable[[], bool] = bool) -> Job[Self]:
         """`fit`, step by step. Once `stop()` is true, the rules found so far are confirmed."""
         check_records(records)
         settings = self.get_params(deep=False)
@@ -157,7 +157,7 @@ class CuckooRuleMiner(BaseEstimator):
         run = yield from Run.begin(records, settings)
         return (yield from self._complete(run, stop))
 
-    def resuming(
+    def resume_steps(
         self, generations: int | None = None, stop: Callable[[], bool] = bool
     ) -> Job[Self]:
         """`resume`, step by step."""
@@ -209,7 +209,7 @@ class CuckooRuleMiner(BaseEstimator):
                 f"{len(records):,} records by {len(positions):,} rules would take over 4 GB. "
                 "Choose fewer, as with rules=range(20)."
             )
-        conditions = self._translate(self.findings_.rules[positions, 1:], records)
+        conditions = translate(self.findings_.rules[positions, 1:], self.records_.items, records)
         names = self.findings_.spelt(positions, self.findings_.names)
         return pd.DataFrame(cover(records, conditions).T, records.index, names, copy=False)
 
@@ -217,10 +217,36 @@ class CuckooRuleMiner(BaseEstimator):
         """`fit`, then `transform` the same records."""
         return self.fit(records).transform(records)
 
-    def to_csv(self, path: str | PathLike[str]) -> None:
+    def to_csv(self, path: storage.FilePath) -> None:
         """Write the rules for a spreadsheet, with item names kept from being read as formulas."""
         check_is_fitted(self)
-        Path(path).write_bytes(as_csv(self.findings_.to_frame()))
+        with storage.replacing(path) as file:
+            file.write(as_csv(self.findings_.to_frame()))
+
+    def save(self, path: storage.FilePath) -> None:
+        """Write the settings, split, nests, archive and history. The file holds no record."""
+        check_is_fitted(self)
+        settings = self.run_.settings | {name: getattr(self, name) for name in _MAY_CHANGE}
+        storage.save(path, saving.KIND, saving.content_of(self.run_, settings, self.stopped_by_))
+
+    @classmethod
+    def load(cls, path: storage.FilePath, records: Records, fitness: Fitness | None = None) -> Self:
+        """Reopen a saved run on the records it was made on, with your `fitness` if it had one."""
+        check_records(records)
+
+        def build(content: dict[str, Any]) -> Any:
+            miner = cls(**saving.settings_of(content, records, fitness))
+            return finish(miner._reopening(content, records), verbose=miner.verbose)
+
+        loaded: Self = storage.load(path, saving.KIND, build)
+        return loaded
+
+    def _reopening(self, content: dict[str, Any], records: Records) -> Job[Self]:
+        settings = self.get_params(deep=False)
+        check_settings(settings)
+        with Counter(self.n_jobs) as counter:
+            run = yield from saving.reopen(content, records, settings, counter)
+            return self._keep(run, (yield from run.conclude(counter)), content["stopped_by"])
 
     def _finish(self, job: Job[Self]) -> Self:
         finish(job, verbose=self.verbose)
@@ -229,32 +255,17 @@ class CuckooRuleMiner(BaseEstimator):
         return self
 
     def _complete(self, run: Run, stop: Callable[[], bool]) -> Job[Self]:
-        with Counter(joblib.effective_n_jobs(self.n_jobs)) as counter:
+        with Counter(self.n_jobs) as counter:
             stopped_by = yield from run.advance(counter, stop)
-            findings = yield from run.conclude(counter)
+            return self._keep(run, (yield from run.conclude(counter)), stopped_by)
+
+    def _keep(self, run: Run, findings: Findings, stopped_by: str) -> Self:
         self.rules_, self.history_ = findings.to_frame(), run.history()
         self.reason_ = None if len(findings) else run.why_empty()
         self.run_: Run = run
         self.stopped_by_ = stopped_by
         self.findings_ = findings  # last, since a widget takes a new one to mean that all is set
         return self
-
-    def _translate(self, conditions: np.ndarray, records: Records) -> np.ndarray:
-        """The conditions as positions among other records' items; all -1 if one is not there."""
-        mined, items = self.records_.items, records.items
-        for field in mined["field"].iloc[conditions[conditions >= 0]].unique():
-            if field not in records.fields:
-                raise ValueError(f"The rules use the field {field!r}, which these records lack.")
-            bins = [set(table["name"][table["field"] == field]) for table in (mined, items)]
-            if records.fields[field] == "number" and not bins[1] <= bins[0]:
-                raise ValueError(
-                    f"{field} has other bins here than in the mined records. "
-                    f"Give both the same, as with numbers={{{field!r}: [0, 10, 20]}}."
-                )
-        positions = pd.Index(items["name"]).get_indexer(mined["name"]).astype(np.int32)
-        translated = np.where(conditions >= 0, positions[conditions], -1)
-        translated[((conditions >= 0) & (translated < 0)).any(axis=1)] = -1
-        return translated
 
 
 def check_records(records: object) -> None:

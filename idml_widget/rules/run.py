@@ -19,7 +19,7 @@ from idml_widget.rules.fitness import choose_fitness, evidence
 from idml_widget.rules.index import build_index, field_lines, grouped_by
 from idml_widget.rules.memory import Memory
 from idml_widget.rules.search import Flock, Generation, Search
-from idml_widget.rules.space import Space, as_list, define_space, matching
+from idml_widget.rules.space import PATTERN_SETTINGS, Space, as_list, define_space, matching
 from idml_widget.rules.split import SEARCHED, TESTED, split
 
 # A rule's rank on all records differs from its rank on the searched ones, so more are carried on.
@@ -46,14 +46,19 @@ class Run:
     search: Search
 
     @classmethod
-    def begin(cls, records: Records, settings: dict[str, Any]) -> Job["Run"]:
-        """Split and index the records."""
+    def begin(
+        cls, records: Records, settings: dict[str, Any], sides: np.ndarray | None = None
+    ) -> Job["Run"]:
+        """Index the records, after splitting them unless their `sides` are given."""
         fitness = choose_fitness(settings["fitness"], settings["beta"], settings["gamma"])
         space = define_space(
-            records, *(settings[name] for name in ("consequent", "require", "exclude", "min_count"))
+            records,
+            **{name: settings[name] for name in PATTERN_SETTINGS},
+            min_count=settings["min_count"],
         )
         rng = np.random.default_rng(settings["random_state"])
-        sides = yield from split(records, _searched_share(records, space, settings), rng)
+        if sides is None:
+            sides = yield from split(records, _searched_share(records, space, settings), rng)
         wanted = space.is_condition | space.is_consequent
         rows = np.flatnonzero(sides == SEARCHED)
         for consequent in np.flatnonzero(space.is_consequent)[:1]:

@@ -73,7 +73,8 @@ class Search:
         # Repeats make an anchor's chance grow as the root of its count: common ones matter more.
         self._anchors = np.arange(len(sizes)).repeat(anchors * np.sqrt(sizes / least).astype(int))
         self.index, self.fitness = index, fitness
-        self._least, self._rng = least, rng
+        self.rng, self._least = rng, least
+        self._forgotten = 0  # rules evaluated before a save, and not in it
 
     @property
     def possible(self) -> bool:
@@ -89,7 +90,7 @@ class Search:
         abandoned = min(round(flock.pa * len(nests)), max(0, len(nests) - 1))  # never the best
         built = flock.population - len(nests) + abandoned
 
-        steps = flock.alpha * np.abs(levy_steps(self._rng, len(nests), flock.levy_exponent))
+        steps = flock.alpha * np.abs(levy_steps(self.rng, len(nests), flock.levy_exponent))
         farthest = 2 * self.memory.table.rules.shape[1]  # by then nothing of the nest is left
         edits = np.ceil(np.clip(steps, 1, farthest)).astype(np.int64)
         rules = yield from self._lay(nests, edits, built, counter, progress)
@@ -97,7 +98,7 @@ class Search:
         eggs, rebuilt = ids[: len(nests)], ids[len(nests) :]
 
         fitness = self.memory.table.fitness
-        hosts = self._rng.permutation(len(nests))
+        hosts = self.rng.permutation(len(nests))
         hatching = np.flatnonzero((fitness[eggs] > fitness[nests[hosts]]) & ~np.isin(eggs, nests))
         # No rule takes two nests: otherwise the best one would soon fill them all.
         hatching = hatching[np.unique(eggs[hatching], return_index=True)[1]]
@@ -106,6 +107,14 @@ class Search:
         # A nest rebuilt as a copy of another stays empty until the next generation.
         self.nests = np.concatenate([survivors, np.setdiff1d(rebuilt, survivors)])
         self._record(time.perf_counter() - began)
+
+    def restore(
+        self, rules: np.ndarray, n_nests: int, history: list[Generation], counter: Counter
+    ) -> Job[None]:
+        """Take up a saved search: the rules of its nests, then those of its archive."""
+        ids = yield from self._evaluate(rules, counter, Progress("Reopening the search"))
+        self.nests, self.history = ids[:n_nests], history
+        self._forgotten = history[-1].evaluated - self.memory.size if history else 0
 
     def _fittest_first(self, nests: np.ndarray) -> np.ndarray:
         return nests[np.argsort(-self.memory.table.fitness[nests], kind="stable")]
@@ -124,7 +133,7 @@ class Search:
         choices = self.memory.space, self._consequents, self._anchors, self._least
         origins = np.concatenate([nests, np.full(built, -1)])
         edits = np.concatenate([edits, np.zeros(built, np.int64)])
-        states = self._rng.integers(2**64, size=len(origins), dtype=np.uint64)
+        states = self.rng.integers(2**64, size=len(origins), dtype=np.uint64)
         rules = np.empty((len(origins), table.rules.shape[1]), np.int32)
 
         def work(part: slice) -> None:
@@ -154,5 +163,6 @@ class Search:
         # A nest whose rule fails a filter counts as 0, or as the worst score if that is lower.
         fitness = np.maximum(fitness, fitness[fitness > -np.inf].min(initial=0.0))
         seconds += self.history[-1].seconds if self.history else 0.0
-        line = len(self.history), fitness.max(), fitness.mean(), self.memory.size, seconds
+        evaluated = self._forgotten + self.memory.size
+        line = len(self.history), fitness.max(), fitness.mean(), evaluated, seconds
         self.history.append(Generation(*line))

@@ -12,6 +12,8 @@ from idml_widget.rules.compiled import inlined
 Patterns: TypeAlias = str | Iterable[str] | None
 """Items such as "DIED=1", prefixes such as "DX=250.*", or whole fields such as "PR"."""
 
+PATTERN_SETTINGS = ("consequent", "require", "exclude")
+
 
 class Space(NamedTuple):
     """All arrays have one entry per item."""
@@ -47,7 +49,7 @@ def matching(records: Records, patterns: Patterns) -> np.ndarray:
 
 
 def define_space(
-    records: Records, consequent: Patterns, require: Patterns, exclude: Patterns, min_count: int
+    records: Records, consequent: Patterns, require: Patterns, exclude: Patterns, *, min_count: int
 ) -> Space:
     """Resolve the settings against the records' items.
 

@@ -1,4 +1,5 @@
-import { hint } from "../ui/controls";
+import { link } from "../ui/conflicts";
+import { button, hint } from "../ui/controls";
 import { type Child, count, fill, h } from "../ui/dom";
 import { points, share } from "./format";
 import type { Detail, RuleShell } from "./sections";
@@ -61,6 +62,18 @@ function weighted({ weighted_count: cases, weighted_antecedent_count: all }: Det
   );
 }
 
+function groupButton(shell: RuleShell): HTMLElement {
+  const said = hint("Its patients are lit on the map.");
+  said.setAttribute("role", "status");
+  const done = () => {
+    said.textContent = "They are now a group.";
+  };
+  const make = button("Make a group", () => link(shell, "make_group", {}, done), {
+    title: "Must-link the patients who meet the conditions",
+  });
+  return h("div", { class: "idml-row" }, make, said);
+}
+
 /** The chosen rule: a sentence, its 2x2 counts, and what each condition adds. */
 export function detail(shell: RuleShell): HTMLElement {
   const element = h("aside", { class: "idml-detail", "aria-label": "Chosen rule", tabindex: 0 });
@@ -72,6 +85,7 @@ export function detail(shell: RuleShell): HTMLElement {
     }
     fill(
       element,
+      shell.store.state.choices?.linked && groupButton(shell),
       h("p", { class: "idml-sentence" }, rule.sentence),
       h("p", { class: `idml-verdict ${rule.confirmed ? "idml-good" : ""}` }, rule.verdict),
       twoByTwo(rule),

@@ -60,6 +60,8 @@ export interface Query {
 
 export interface Sections {
   choices: {
+    /** Whether a cohort widget shows the same patients. */
+    linked: boolean;
     numbers: NumberSetting[];
     fitnesses: { name: string; label: string; explanation: string }[];
   };

@@ -97,3 +97,34 @@ def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
 
     notebook.reload()
     expect(notebook.widget().locator("tbody tr")).to_have_count(10)
+
+
+def test_a_rule_lights_up_its_patients_and_makes_them_a_group(open_notebook):
+    notebook = open_notebook(
+        """
+import idml_widget as iw
+journeys = iw.datasets.make_journeys(400, random_state=0).to_journeys()
+model = iw.CohortModel(n_cohorts=2, use_lstm=False, random_state=0).fit(journeys)
+cohorts = iw.CohortWidget(model)
+miner = iw.CuckooRuleMiner(f"cohort={model.labels_.iloc[0]}", generations=10, random_state=0)
+widget = iw.RuleWidget(model.to_records(), miner, pace=None, cohorts=cohorts).wait()
+widget
+"""
+    )
+    widget = notebook.widget()
+    widget.locator("tbody tr").first.click()
+    notebook.until("len(cohorts.selection) == miner.rules_['antecedent_count'][0]")
+    notebook.python(after="model.must_link(cohorts.selection[:3], group='earlier')")
+
+    press(widget, "Make a group")
+    expect(widget.get_by_role("alert")).to_contain_text("earlier")
+    widget.get_by_role("alert").get_by_role("button", name="Move").click()
+    expect(widget).to_contain_text("They are now a group.")
+    groups = notebook.python(
+        "model.to_frame()['group'].dropna().astype(str).value_counts().to_dict()"
+    )
+    name, size = notebook.python(
+        "[' & '.join(sorted(widget.rule.antecedents)), len(cohorts.selection)]"
+    )
+    assert groups == {name: size}
+    notebook.python(after="cohorts.close()")

@@ -80,7 +80,7 @@ def test_resuming_takes_new_flock_settings_and_no_others(records):
 
 def test_an_interrupted_job_changes_nothing(records):
     miner = mine(records, generations=10)
-    for job in (miner.resuming(), miner.fitting(records)):
+    for job in (miner.resume_steps(), miner.fit_steps(records)):
         next(step for step in job if isinstance(step, Searching))
         job.close()
     assert_same(miner.resume(5), mine(records, generations=15))
@@ -92,7 +92,7 @@ def test_it_stops_by_time_stagnation_or_request(records):
     stagnant = mine(records, generations=10**6, patience=5)
     assert stagnant.stopped_by_ == "stagnation"
     assert len(stagnant.history_) > 6
-    stopped = finish(iw.CuckooRuleMiner("DIED=1").fitting(records, stop=lambda: True))
+    stopped = finish(iw.CuckooRuleMiner("DIED=1").fit_steps(records, stop=lambda: True))
     assert (stopped.stopped_by_, len(stopped.history_)) == ("request", 1)
     assert stopped.rules_["confirmed"].any()
 

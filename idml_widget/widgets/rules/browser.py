@@ -62,10 +62,6 @@ class Browser:
         }
 
     @command
-    def choose(self, key: list[int] | None) -> None:
-        self.chosen = key
-
-    @command
     def page(self, query: Query, number: int | None) -> dict[str, Any]:
         """One page of the matching rules; without a `number`, the chosen rule's."""
         findings = self.findings()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -11,17 +11,19 @@ from idml_widget.data.records import Records
 from idml_widget.plots.rules import fitness_curves
 from idml_widget.plots.style import as_json
 from idml_widget.progress import Job
-from idml_widget.rules.census import cover
+from idml_widget.rules.applying import cover
 from idml_widget.rules.miner import CuckooRuleMiner, check_records
 from idml_widget.rules.settings import SETTINGS, check_settings
-from idml_widget.rules.space import Patterns, as_list, matching
+from idml_widget.rules.space import PATTERN_SETTINGS, Patterns, as_list, matching
 from idml_widget.widgets.bridge import STATIC, BridgeWidget, Section, command
 from idml_widget.widgets.rules import wording
 from idml_widget.widgets.rules.browser import Browser
+from idml_widget.widgets.rules.linked import Linked
 from idml_widget.widgets.rules.lookup import Lookup
 from idml_widget.widgets.rules.runner import Result, Runner
 
-_PATTERNS = ("consequent", "require", "exclude")
+if TYPE_CHECKING:
+    from idml_widget.widgets.cohort.widget import CohortWidget
 
 
 class RuleWidget(BridgeWidget):
@@ -37,6 +39,9 @@ class RuleWidget(BridgeWidget):
         The first filter, as for `Records.where`.
     pace : float or None
         Generations a second, or None for full speed. The rules do not depend on it.
+    cohorts : CohortWidget, optional
+        For records from its `model.to_records()`. A chosen rule's patients are then selected on
+        its map, and a button makes them a group.
     """
 
     _esm = STATIC / "rules.js"
@@ -49,6 +54,7 @@ class RuleWidget(BridgeWidget):
         *,
         where: Patterns = None,
         pace: float | None = 25,
+        cohorts: "CohortWidget | None" = None,
     ) -> None:
         check_records(records)
         self._all = records
@@ -58,9 +64,10 @@ class RuleWidget(BridgeWidget):
         self._set_pace(pace)
         self._filter(as_list(where))
         self._check(self.miner.get_params(deep=False))
+        self._linked = None if cohorts is None else Linked(cohorts, records, self._chosen_patients)
         super().__init__()
         self._worker = self._add_worker()
-        self._serve(self._browser)
+        self._serve(self._browser, self._linked)
         if miner is not None and self._runner.result is None:
             self.run()
 
@@ -104,7 +111,7 @@ class RuleWidget(BridgeWidget):
 
     @rule.setter
     def rule(self, label: int | None) -> None:
-        self._browser.choose(None if label is None else self._browser.findings().key(label))
+        self._choose(None if label is None else self._browser.findings().key(label))
         self._changed()
 
     @property
@@ -119,7 +126,7 @@ class RuleWidget(BridgeWidget):
     def run(self) -> None:
         """Start a new search in the background, as the Run button does."""
         records = self._records
-        self._start(lambda stop: self.miner.fitting(records, stop), anew=True)
+        self._start(lambda stop: self.miner.fit_steps(records, stop), anew=True)
 
     @command
     def pause(self) -> None:
@@ -137,7 +144,7 @@ class RuleWidget(BridgeWidget):
         """Go on with a paused search, or continue one that has ended."""
         if self._runner.state == "idle":
             self._browser.findings()
-            self._start(lambda stop: self.miner.resuming(stop=stop), anew=False)
+            self._start(lambda stop: self.miner.resume_steps(stop=stop), anew=False)
         else:
             self._move("paused", "running")
 
@@ -172,12 +179,24 @@ class RuleWidget(BridgeWidget):
 
     def _check(self, settings: dict[str, Any]) -> None:
         check_settings(settings)
-        for name in _PATTERNS:
+        for name in PATTERN_SETTINGS:
             matching(self._all, settings[name])
+
+    def _chosen_patients(self) -> tuple[list[str], pd.Index] | None:
+        rule, records = self.rule, self.rule_records
+        if rule is None or records is None:
+            return None
+        return sorted(rule["antecedents"]), records.index
+
+    @command
+    def _choose(self, key: list[int] | None) -> None:
+        self._browser.chosen = key
+        if self._linked:
+            self._linked.light_up()
 
     @command
     def _configure(self, name: str, value: Any) -> None:
-        if name in _PATTERNS:
+        if name in PATTERN_SETTINGS:
             value = value[0] if len(value) == 1 else value or None
         self._check({**self.miner.get_params(deep=False), name: value})
         self.miner.set_params(**{name: value})
@@ -205,7 +224,7 @@ class RuleWidget(BridgeWidget):
         state, result, earlier = runner.state, runner.result, runner.earlier
         form = (*self.miner.get_params(deep=False).values(), self._records, runner.pace)
         return {
-            "choices": Section((), _choices),
+            "choices": Section((), lambda: _choices(linked=self._linked is not None)),
             "form": Section(form, self._form),
             "controls": Section((state, result, *form), lambda: self._controls(state, result)),
             "result": Section((result,), lambda: result and self._summary(result)),
@@ -218,7 +237,7 @@ class RuleWidget(BridgeWidget):
     def _form(self) -> dict[str, Any]:
         miner, settings = self.miner, self.miner.get_params(deep=False)
         return {
-            "patterns": {name: as_list(settings[name]) for name in _PATTERNS}
+            "patterns": {name: as_list(settings[name]) for name in PATTERN_SETTINGS}
             | {"where": self.where},
             "numbers": {name: settings[name] for name in SETTINGS},
             "fitness": miner.fitness if isinstance(miner.fitness, str) else None,
@@ -243,8 +262,9 @@ class RuleWidget(BridgeWidget):
         }
 
 
-def _choices() -> dict[str, Any]:
+def _choices(linked: bool) -> dict[str, Any]:
     return {
+        "linked": linked,
         "numbers": [{"name": name, **asdict(setting)} for name, setting in SETTINGS.items()],
         "fitnesses": [
             {"name": name, "label": label, "explanation": explanation}

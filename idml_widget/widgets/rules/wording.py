@@ -9,7 +9,7 @@ from idml_widget.data.summary import counted
 from idml_widget.rules.miner import CuckooRuleMiner
 from idml_widget.rules.run import too_few
 from idml_widget.rules.settings import SETTINGS
-from idml_widget.rules.space import as_list, matching
+from idml_widget.rules.space import PATTERN_SETTINGS, as_list, matching
 from idml_widget.widgets.rules.runner import Result
 
 FITNESSES = {
@@ -77,7 +77,7 @@ def status(result: Result, miner: CuckooRuleMiner) -> str:
 def contrast(old: Result, new: Result) -> str:
     """What an earlier run did differently."""
     changes = [f"{len(old.records):,} records"] * (old.records is not new.records)
-    for name in ("consequent", "require", "exclude", *SETTINGS):
+    for name in (*PATTERN_SETTINGS, *SETTINGS):
         if not np.array_equal(old.settings[name], new.settings[name]):
             changes.append(f"{name} = {old.settings[name]}")
     return ", ".join(changes) or "same settings"

@@ -1,0 +1,121 @@
+"""A run to and from its file. docs/rules.md lists what the file holds."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idml_widget.data.records import Records
+from idml_widget.progress import Job
+from idml_widget.rules.counting import Counter
+from idml_widget.rules.fitness import Fitness
+from idml_widget.rules.run import Run
+from idml_widget.rules.search import Generation
+from idml_widget.rules.space import PATTERN_SETTINGS, as_list
+from idml_widget.rules.split import BLOCK
+from idml_widget.storage import Mismatch
+
+KIND = "rule run"
+
+
+def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[str, Any]:
+    """Rules that failed a filter are left out, since one may spell out part of a single record."""
+    search, table = run.search, run.search.memory.table
+    nests = search.nests[table.fitness[search.nests] > -np.inf]
+    rules = table.rules[np.concatenate([nests, search.archive.best()])]
+    used = np.unique(rules[rules >= 0])
+    plain = dict(settings, fitness=None if callable(settings["fitness"]) else settings["fitness"])
+    for name in PATTERN_SETTINGS:
+        if not isinstance(settings[name], str | None):
+            plain[name] = as_list(settings[name])
+    history = run.history()
+    return {
+        "settings": plain,
+        "records": _fingerprint(run.records),
+        "sides": run.sides,
+        "items": run.records.items["name"].iloc[used].tolist(),
+        "rules": np.where(rules >= 0, np.searchsorted(used, rules), -1).astype(np.int32),
+        "n_nests": len(nests),
+        "history": {name: history[name].to_numpy(float) for name in history},
+        "random": search.rng.bit_generator.state,
+        "stopped_by": stopped_by,
+    }
+
+
+def settings_of(
+    content: Mapping[str, Any], records: Records, fitness: Fitness | None
+) -> dict[str, Any]:
+    """The saved settings, once it is clear that the run can be reopened."""
+    _check_same(content["records"], _fingerprint(records))
+    settings = dict(content["settings"])
+    if settings["fitness"] is None:
+        if fitness is None:
+            raise Mismatch(
+                "This run used a fitness function of your own, and a file holds no code. "
+                "Pass it again: load(path, records, fitness=...)."
+            )
+        settings["fitness"] = fitness
+    return settings
+
+
+def reopen(
+    content: Mapping[str, Any], records: Records, settings: dict[str, Any], counter: Counter
+) -> Job[Run]:
+    """Count the saved nests and archive again, on the same split of the records."""
+    if content["sides"].shape != (len(records),):
+        raise ValueError("The split does not fit the records.")
+    run = yield from Run.begin(records, settings, content["sides"])
+    positions = pd.Index(records.items["name"]).get_indexer(content["items"])
+    rules = np.append(positions, -1)[content["rules"]].astype(np.int32)
+    rules = rules.reshape(len(rules), 1 + settings["max_conditions"])
+    if (positions < 0).any() or (rules[:, :2] < 0).any():
+        raise ValueError("A rule names no item of these records.")
+    rules[:, 1:].view(np.uint32).sort(axis=1)  # unsigned, so that -1 stays last
+    lines = zip(*(content["history"][name] for name in Generation._fields[1:]), strict=True)
+    history = [
+        Generation(number, best, mean, int(evaluated), seconds)
+        for number, (best, mean, evaluated, seconds) in enumerate(lines)
+    ]
+    run.search.rng.bit_generator.state = content["random"]
+    yield from run.search.restore(rules, content["n_nests"], history, counter)
+    return run
+
+
+def _fingerprint(records: Records) -> dict[str, Any]:
+    """Goes by item names, so it does not depend on their order."""
+    digests = [hashlib.sha256(name.encode()).digest()[:8] for name in records.items["name"]]
+    tags, items = np.frombuffer(b"".join(digests), "<u8"), hashlib.sha256()
+    for start in range(0, len(records), BLOCK):
+        starts = records.record_starts[start : start + BLOCK + 1]
+        sums = np.zeros(starts[-1] - starts[0] + 1, "<u8")
+        np.cumsum(tags[records.record_items[starts[0] : starts[-1]]], out=sums[1:])
+        items.update(np.diff(sums[starts - starts[0]]).tobytes())
+
+    def digest(values: np.ndarray) -> str:
+        return hashlib.sha256(np.ascontiguousarray(values, "<f8").data).hexdigest()
+
+    return {
+        "count": len(records),
+        "fields": sorted(records.fields),
+        "items": items.hexdigest(),
+        "patients": None if records.patients is None else digest(pd.factorize(records.patients)[0]),
+        "weights": None if records.weights is None else digest(records.weights),
+    }
+
+
+def _check_same(then: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    differences = {
+        "count": f"it had {then['count']:,} records and these are {now['count']:,}",
+        "fields": f"its fields were {then['fields']} and these are {now['fields']}",
+        "items": "these have other items or bins, or are in another order",
+        "patients": "these belong to other patients",
+        "weights": "these have other weights",
+    }
+    for key, difference in differences.items():
+        if then[key] != now[key]:
+            raise Mismatch(
+                f"This run was made on other records: {difference}. "
+                "Read and filter them as you did then, which in a RuleWidget is widget.records."
+            )
