@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from idml_widget import datasets
+    from idml_widget import datasets, plots
     from idml_widget.cohorts.feedback import LinkConflict
     from idml_widget.cohorts.model import CohortModel
     from idml_widget.data.journeys import Journeys
     from idml_widget.data.nis import read_nis
     from idml_widget.data.records import Records
+    from idml_widget.reporting.report import write_report
     from idml_widget.rules.miner import CuckooRuleMiner
     from idml_widget.widgets.cohort.widget import CohortWidget
     from idml_widget.widgets.rules.widget import RuleWidget
@@ -23,7 +24,9 @@ __all__ = [
     "Records",
     "RuleWidget",
     "datasets",
+    "plots",
     "read_nis",
+    "write_report",
 ]
 
 # Each name loads on first use, so the import is instant and mining rules never loads torch.
@@ -36,12 +39,13 @@ _MODULES = {
     "Records": "data.records",
     "RuleWidget": "widgets.rules.widget",
     "read_nis": "data.nis",
+    "write_report": "reporting.report",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return import_module(f"{__name__}.datasets")
+    if name in ("datasets", "plots"):
+        return import_module(f"{__name__}.{name}")
     if name in _MODULES:
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -34,7 +34,14 @@ def finish(job: Job[T], *, verbose: bool = False) -> T:
             if bar is None or bar.desc != progress.stage:
                 if bar is not None:
                     bar.close()
-                bar = tqdm(desc=progress.stage, total=progress.total, delay=0.5, leave=False)
+                look = "{l_bar}{bar:20}| {elapsed}" if progress.total else "{desc}: {elapsed}"
+                bar = tqdm(
+                    desc=progress.stage,
+                    total=progress.total,
+                    bar_format=look,
+                    delay=0.5,
+                    leave=False,
+                )
             bar.update(progress.done - bar.n)
     except StopIteration as end:
         result: T = end.value

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import combinations
 from typing import Any, Self, TypeAlias
 from weakref import WeakKeyDictionary, WeakMethod
 
@@ -12,11 +11,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from idml_widget.cohorts import reshape
-from idml_widget.cohorts.feedback import WAYS_OUT, Feedback, Side
+from idml_widget.cohorts import edits
+from idml_widget.cohorts.feedback import WAYS_OUT, Side
 from idml_widget.cohorts.links import Rows
-from idml_widget.cohorts.naming import clean_name, numbered
-from idml_widget.cohorts.study import Study
+from idml_widget.cohorts.naming import clean_name
+from idml_widget.cohorts.study import Step, Study
 from idml_widget.cohorts.undo import Trail
 from idml_widget.data.journeys import Journeys
 
@@ -35,7 +34,6 @@ class StudyEditor(BaseEstimator):
     n_cohorts: int | None
     journeys_: Journeys
     _trail: Trail
-    _seed: int
 
     def must_link(
         self, patients: Patients, group: str | None = None, *, on_conflict: WaysOut = None
@@ -46,15 +44,10 @@ class StudyEditor(BaseEstimator):
         A patient who is in another group raises `LinkConflict`, which lists the values of
         `on_conflict` that settle it.
         """
-        rows, ways = self._rows(patients), _ways(on_conflict)
-
-        def link(feedback: Feedback) -> Feedback:
-            if group is not None:
-                return feedback.must_link(rows, clean_name(group), ways)
-            fresh = numbered("Group", {*feedback.groups, *self._study.names})
-            return feedback.must_link(rows, next(iter(feedback.overlaps(rows)), fresh), ways)
-
-        return self._edit_feedback("must-link", link)
+        rows, feedback = self._rows(patients), self._study.feedback
+        if group is None:
+            group = next(iter(feedback.overlaps(rows)), self._study.unused_group_name())
+        return self._take(Step("must_link", (rows, clean_name(group)), _ways(on_conflict)))
 
     def cannot_link(self, *sides: str | Patients, on_conflict: WaysOut = None) -> Self:
         """Keep each side apart from every other. A side is a group's name or a list of ids.
@@ -63,48 +56,38 @@ class StudyEditor(BaseEstimator):
         """
         if len(sides) < 2:
             raise ValueError("A cannot-link needs two sides: groups' names or lists of ids.")
-        resolved, ways = [self._side(side) for side in sides], _ways(on_conflict)
-
-        def link(feedback: Feedback) -> Feedback:
-            for a, b in combinations(resolved, 2):
-                feedback = feedback.cannot_link(a, b, ways)
-            return feedback
-
-        return self._edit_feedback("cannot-link", link)
+        return self._take(Step("cannot_link", tuple(map(self._side, sides)), _ways(on_conflict)))
 
     def remove_link(self, a: str | Patients, b: str | Patients) -> Self:
         """Remove the cannot-link between two sides."""
-        sides = self._side(a), self._side(b)
-        return self._edit_feedback("remove link", lambda feedback: feedback.without_link(*sides))
+        return self._take(Step("remove_link", (self._side(a), self._side(b))))
 
     def ungroup(self, patients: Patients) -> Self:
         """Take patients out of their groups. A group left empty is removed."""
-        rows = self._rows(patients)
-        return self._edit_feedback("ungroup", lambda feedback: feedback.without_patients(rows))
+        return self._take(Step("ungroup", (self._rows(patients),)))
 
     def remove_group(self, group: str) -> Self:
         """Remove a group and its cannot-links."""
-        return self._edit_feedback("remove group", lambda f: f.without_patients(f.rows(str(group))))
+        return self._take(Step("remove_group", (str(group),)))
 
     def drop_strays(self, group: str | None = None) -> Self:
         """Take the likely strays out of one group, or of all."""
         study = self._study
         groups = study.feedback.groups if group is None else [group]
         strays = np.array([row for name in groups for row in study.strays(name)], np.int64)
-        return self._edit_feedback("drop strays", lambda f: f.without_patients(strays))
+        return self._take(Step("ungroup", (np.sort(strays),)))
 
     def rename(self, old: str, new: str) -> Self:
         """Rename a group or cohort. A cohort named after a group is renamed with it."""
-        return self._edit("rename", lambda study: study.renamed(old, clean_name(new)))
+        return self._take(Step("rename", (old, clean_name(new))))
 
     def split(self, cohort: str) -> Self:
         """Add the links that part a cohort in two at the next `refine`."""
-        return self._reshape("split", 1, lambda study: reshape.split(study, cohort, self._seed))
+        return self._take(Step("split", (cohort,)), more_cohorts=1)
 
     def merge(self, *cohorts: str) -> Self:
         """Add the links that join cohorts, under the first name, at the next `refine`."""
-        names = list(cohorts)
-        return self._reshape("merge", 1 - len(names), lambda s: reshape.merge(s, names, self._seed))
+        return self._take(Step("merge", cohorts), more_cohorts=1 - len(cohorts))
 
     def undo(self) -> Self:
         """Take back the last edit or round."""
@@ -164,18 +147,14 @@ class StudyEditor(BaseEstimator):
             return self._rows(side)
         return str(side).strip()
 
-    def _reshape(self, step: str, added: int, links: Callable[[Study], Feedback]) -> Self:
+    def _take(self, step: Step, more_cohorts: int = 0) -> Self:
         def edit(study: Study) -> Study:
-            edited = study.with_feedback(links(study))
-            given, wanted = self.n_cohorts, self._wanted_cohorts
-            if given is None or wanted is None or edited is study:
+            edited, given, wanted = edits.apply(study, step), self.n_cohorts, self._wanted_cohorts
+            if not more_cohorts or given is None or wanted is None or edited is study:
                 return edited
-            return replace(edited, resized=(given, max(wanted + added, 1)))
+            return replace(edited, resized=(given, max(wanted + more_cohorts, 1)))
 
-        return self._edit(step, edit)
-
-    def _edit_feedback(self, step: str, edit: Callable[[Feedback], Feedback]) -> Self:
-        return self._edit(step, lambda study: study.with_feedback(edit(study.feedback)))
+        return self._edit(step.method.replace("_link", "-link").replace("_", " "), edit)
 
     def _edit(self, step: str, edit: Callable[[Study], Study]) -> Self:
         return self._move(lambda trail: trail.then(step, edit(trail.study)))
@@ -201,10 +180,10 @@ def rows_of(patients: Patients, journeys: Journeys) -> Rows:
     return np.unique(journeys.rows(patients))
 
 
-def _ways(on_conflict: WaysOut) -> list[str]:
+def _ways(on_conflict: WaysOut) -> tuple[str, ...]:
     ways = [on_conflict] if isinstance(on_conflict, str) else list(on_conflict or ())
     if not set(ways) <= set(WAYS_OUT):
         raise ValueError(
             f"on_conflict takes {', '.join(map(repr, WAYS_OUT))}, not {on_conflict!r}."
         )
-    return ways
+    return tuple(ways)

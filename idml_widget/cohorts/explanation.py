@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.features import Block, Features
+from idml_widget.cohorts.features import Block, Features, in_words
 from idml_widget.cohorts.links import Rows
 from idml_widget.data.ragged import pick
 
@@ -18,7 +18,9 @@ _FEWEST_NUMBERS = 5
 _QUALIFIER = re.compile(r"(?<=\w)(?:, | without | \()")  # where the gist of a code's title ends
 
 
-def compare(features: Features, rows: Rows, against: Rows | None, n: int) -> pd.DataFrame:
+def compare(
+    features: Features, rows: Rows, against: Rows | None, n: int, kinds: Collection[str] = ()
+) -> pd.DataFrame:
     """The `n` features that most clearly differ between `rows` and `against` (None: the rest).
 
     `effect` is Cohen's h for shares and Cohen's d for means. Features are ranked by the effect
@@ -26,6 +28,8 @@ def compare(features: Features, rows: Rows, against: Rows | None, n: int) -> pd.
     """
     tables = []
     for block in features.blocks:
+        if kinds and block.kind not in kinds:
+            continue
         inside = block.moments(rows)
         outside = block.totals - inside if against is None else block.moments(against)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -46,6 +50,8 @@ def compare(features: Features, rows: Rows, against: Rows | None, n: int) -> pd.
             "inside": mean_in[best],
             "outside": mean_out[best],
             "effect": effect[best],
+            "n_inside": inside[0 if block.numeric else 1, best].astype(np.int64),
+            "n_outside": outside[0 if block.numeric else 1, best].astype(np.int64),
             "clarity": clarity[best],
         })  # fmt: skip
     table = pd.DataFrame({key: np.concatenate([t[key] for t in tables]) for key in tables[0]})
@@ -66,7 +72,7 @@ def _effect(block: Block, inside: NDArray[np.float64], outside: NDArray[np.float
 
 def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) -> str | None:
     """A short name from what the patients' journeys, not their attributes, have in common."""
-    for row in compare(features, rows, None, 40).itertuples():
+    for row in compare(features, rows, None, 40, ("code", "measurement", "timing")).itertuples():
         what = row.title or row.feature.rsplit("|", 1)[-1]  # the last level of a path
         if row.kind == "code" and row.effect > 0:
             name = what
@@ -90,7 +96,7 @@ def telling_codes(features: Features, row: int, n: int) -> list[str]:
     own, times = np.unique(journeys.event_codes[first:end], return_counts=True)
     patients, carriers, _ = codes.totals[:, own]
     best = own[np.argsort(times * np.log(carriers / patients), kind="stable")[:n]]
-    return [codes.titles[code] or codes.names[code] for code in best]
+    return [codes.titles[code] or in_words(codes.names[code], "") for code in best]
 
 
 def course(features: Features, rows: Rows, codes: list[str]) -> pd.DataFrame:

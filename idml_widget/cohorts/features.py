@@ -42,6 +42,10 @@ class Block:
         return np.array([np.full(width, patients), counts, counts], dtype=np.float64)
 
     @cached_property
+    def by_feature(self) -> sparse.csc_array:
+        return self.values.tocsc()
+
+    @cached_property
     def totals(self) -> NDArray[np.float64]:
         return self.moments()
 
@@ -65,18 +69,20 @@ class Features:
     def _event_blocks(self) -> Iterator[Block]:
         journeys, vocabulary = self.journeys, self.journeys.vocabulary
         names, titles = (vocabulary[column].to_numpy(object) for column in ("name", "title"))
+        shape = len(journeys), len(names)
         per_visit = np.diff(journeys.event_starts)
         patient, code = np.repeat(self.visit_patient, per_visit), journeys.event_codes
 
-        def means(values: NDArray[np.float32], keep: NDArray[np.bool_] | slice) -> sparse.csr_array:
+        def means(values: NDArray[np.float32], keep: NDArray[np.bool_]) -> sparse.csr_array:
             # As complex numbers, sums and counts stay side by side and a sum of zero stays stored.
             cells = (values[keep] + np.complex64(1j), (patient[keep], code[keep]))
-            table = sparse.csr_array(cells, shape=(len(journeys), len(names)))
+            table = sparse.csr_array(cells, shape=shape)
             table.data = table.data.real / table.data.imag
             return table
 
         position = np.repeat(self.visit_position, per_visit)
-        yield Block("code", names, titles, means(position, slice(None)))
+        marks = (np.ones(len(code), np.float32), (patient, code))
+        yield Block("code", names, titles, sparse.csr_array(marks, shape=shape))  # visits with it
         plain = ~vocabulary["measured"].to_numpy(bool)[code] & (self.n_visits[patient] > 2)
         yield Block("timing", names, titles, means(position, plain), numeric=True)
         if journeys.event_values is not None:
@@ -108,6 +114,14 @@ class Features:
                 values = sparse.csr_array(marks, shape=(len(column), len(levels)))
                 names = np.array([f"{name}={value}" for value in levels], object)
                 yield Block("attribute", names, np.full_like(names, ""), values, known=level >= 0)
+
+
+def in_words(name: str, title: str) -> str:
+    """A code with its title. A path such as `drug=a|b|c` is too long, and its end says the most."""
+    if "|" not in name:
+        return f"{name} {title}" if title else name
+    field, _, path = name.partition("=") if "=" in name.split("|")[0] else ("", "", name)
+    return f"{field}: " * bool(field) + (title or " › ".join(path.split("|")[-2:]))
 
 
 def is_number(column: pd.Series) -> bool:

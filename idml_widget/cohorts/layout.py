@@ -1,7 +1,7 @@
 """The map: two coordinates a patient, aligned from round to round."""
 
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,28 @@ class Layout:
         """The finished map."""
         self._embedding, self._seed = embedding, seed
         self._backlog: int = 0
-        if before is not None and before.points is None:
-            self._backlog = before._backlog + len(embedding)
+        if (
+            before is not None and before.points is None
+        ):  # a small map costs as much as 1,000 points
+            self._backlog = before._backlog + max(len(embedding), 1_000)
             if self._backlog > _MOST_CAUGHT_UP:
                 self._backlog, before = before._backlog, before._before
         self._before: Layout | None = before
+
+    def to_state(self) -> dict[str, Any]:
+        """The map or, if it is not drawn yet, what it will be drawn from."""
+        state: dict[str, Any] = {"points": self.points, "seed": self._seed, "before": None}
+        if before := self._before:
+            embedding = before._embedding if before.points is None else None
+            state["before"] = before.to_state() | {"embedding": embedding}
+        return state
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], embedding: NDArray[np.float32]) -> "Layout":
+        before = state["before"] and cls.from_state(state["before"], state["before"]["embedding"])
+        layout = cls(embedding, state["seed"], before)
+        layout.points = state["points"]
+        return layout
 
     @cached_property
     def sketch(self) -> Points:

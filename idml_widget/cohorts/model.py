@@ -1,5 +1,7 @@
 """The estimator for cohort discovery."""
 
+import secrets
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -8,15 +10,29 @@ import numpy as np
 import pandas as pd
 import torch
 
-from idml_widget.cohorts import explanation, learning, neighbours, scores, search
+from idml_widget.cohorts import (
+    covering,
+    explanation,
+    journal,
+    learning,
+    neighbours,
+    rounds,
+    scores,
+    search,
+    study_file,
+)
+from idml_widget.cohorts.as_records import as_records
+from idml_widget.cohorts.definition import Definition
 from idml_widget.cohorts.editor import Patients, StudyEditor
 from idml_widget.cohorts.features import Features
-from idml_widget.cohorts.feedback import Feedback
 from idml_widget.cohorts.links import Rows
-from idml_widget.cohorts.study import Study, after_round
 from idml_widget.cohorts.undo import Trail
 from idml_widget.data.journeys import Journeys
-from idml_widget.progress import Job, Progress, finish
+from idml_widget.data.records import Records
+from idml_widget.progress import Job, finish
+from idml_widget.spelling import did_you_mean
+from idml_widget.spreadsheet import csv_bytes
+from idml_widget.storage import FilePath, replacing
 
 MOST_COHORTS = 200
 
@@ -78,49 +94,24 @@ class CohortModel(StudyEditor):
 
     def fit_steps(self, journeys: Journeys) -> Job[None]:
         """`fit` as a generator of progress. Closing it early changes nothing."""
-        n_cohorts = checked_count(self.n_cohorts, len(checked_journeys(journeys)))
-        seed = int(np.random.default_rng(self.random_state).integers(2**31 - 2**16))
-        metric = yield from learning.pretrain(
-            journeys, seed=seed, device=_device(self.device), use_lstm=self.use_lstm
-        )
-        yield Progress("Finding cohorts")
-        none = Feedback()
-        cohorts = learning.cluster(metric, none.links, n_cohorts=n_cohorts, seed=seed)
-        study = after_round(None, metric, cohorts, trained_on=none, n_cohorts=n_cohorts, seed=seed)
-        yield Progress("Finding cohorts")
-        self.__dict__.pop("_features", None)
-        self.__dict__.update(journeys_=journeys, _seed=seed, _trail=Trail(study))
-        self._announce()
+        random_state = secrets.randbits(31) if self.random_state is None else self.random_state
+        if not isinstance(random_state, Integral) or random_state < 0:
+            raise ValueError(
+                f"random_state is a whole number from 0, or None; not {random_state!r}."
+            )
+        settings = {
+            "n_cohorts": checked_count(self.n_cohorts, len(checked_journeys(journeys))),
+            "use_lstm": bool(self.use_lstm),
+            "random_state": int(random_state),
+        }
+        study = yield from rounds.first_study(journeys, settings, _device(self.device))
+        self._begin(journeys, Trail(study))
 
     def refine_steps(self) -> Job[None]:
         """`refine` as a generator of progress. Closing it early changes nothing."""
         start = self._study
         n_cohorts = checked_count(self._wanted_cohorts, len(start.labels))
-        links, seed = start.feedback.links, self._seed + start.round.number + 1
-        losses: list[float] = []
-        metric = yield from _noting_losses(
-            learning.retrain(start.round.metric, links, n_cohorts=n_cohorts, seed=seed), losses
-        )
-        yield Progress("Finding cohorts")
-        cohorts = learning.cluster(metric, links, n_cohorts=n_cohorts, seed=seed)
-        yield Progress("Finding cohorts")
-        held_back = learning.held_back_score(metric, links, seed=seed)
-        yield Progress("Finding cohorts")
-
-        def swap_in(study: Study) -> Study:
-            if study.round.metric is not start.round.metric:
-                raise ValueError("The model moved to another round while this one ran. Try again.")
-            return after_round(
-                study,
-                metric,
-                cohorts,
-                trained_on=start.feedback,
-                n_cohorts=n_cohorts,
-                seed=self._seed,
-                losses=losses,
-                held_back=held_back,
-            )
-
+        swap_in = yield from rounds.next_round(start, n_cohorts)
         self._edit(f"round {start.round.number + 1}", swap_in)
 
     @property
@@ -252,10 +243,79 @@ class CohortModel(StudyEditor):
         study, pool = self._study, None if among is None else self._rows(among)
         latest = study.round
         rows, priority = learning.suggest(
-            latest.metric, latest.cohorts, study.feedback.links, n, pool, seed=self._seed
+            latest.metric, latest.cohorts, study.feedback.links, n, pool, seed=study.seed
         )
         table = pd.concat([self.labels_.iloc[rows], self.confidence_.iloc[rows]], axis=1)
         return table.assign(priority=priority)
+
+    def describe(
+        self,
+        who: Any,
+        *,
+        attributes: Sequence[str] = (),
+        max_rules: int = 3,
+        max_conditions: int = 3,
+    ) -> Definition:
+        """Short inclusion rules for `who`, over codes, measurements and the `attributes` named."""
+        attributes = [attributes] if isinstance(attributes, str) else attributes
+        rows, known = self._who(who), self.journeys_.attributes
+        for name in attributes:
+            if name not in known:
+                raise ValueError(f"No attribute {name!r}.{did_you_mean(name, known)}")
+        seed = self._study.seed
+        return covering.define(self._features, rows, attributes, max_rules, max_conditions, seed)
+
+    def to_records(self) -> Records:
+        """A record for each patient: codes, mean measurements, attributes and `cohort`."""
+        return as_records(self._features, self.labels_)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each patient's `cohort`, `confidence` and `group`."""
+        feedback = self._study.feedback
+        group = pd.Categorical.from_codes(
+            feedback.links.group_of(len(self.journeys_)), list(feedback.groups)
+        )
+        return pd.concat([self.labels_, self.confidence_], axis=1).assign(group=group)
+
+    def to_csv(self, path: FilePath) -> None:
+        """Write `to_frame()` for a spreadsheet, with no text that it could run as a formula."""
+        with replacing(path) as file:
+            file.write(csv_bytes(self.to_frame(), "patient"))
+
+    def to_python(self) -> str:
+        """A script that goes from `journeys` through the same feedback to the same cohorts."""
+        return journal.as_python(self._study, self.journeys_.ids)
+
+    def export_feedback(self, path: FilePath) -> None:
+        """Write the groups, links and every step as JSON, with patient ids, for `replay`."""
+        with replacing(path) as file:
+            file.write(journal.as_json(self._study, self.journeys_.ids).encode())
+
+    @classmethod
+    def replay(cls, path: FilePath, journeys: Journeys, **params: Any) -> Self:
+        """Fit the journeys and repeat exported feedback, round by round."""
+        settings, calls = journal.read(path)
+        model = cls(**settings | params).fit(journeys)
+        for call in calls:
+            getattr(model, call["call"])(*call.get("arguments", ()), **call.get("options", {}))
+        return model
+
+    def save(self, path: FilePath) -> None:
+        """Write the study to one file. It holds results for each patient, but no ids or events."""
+        study_file.save(path, self._study, self.journeys_, self.n_cohorts)
+
+    @classmethod
+    def load(cls, path: FilePath, journeys: Journeys, *, device: str = "auto") -> Self:
+        """Reopen a study with the journeys it was made from. Loading never runs code."""
+        study, n_cohorts = study_file.load(path, checked_journeys(journeys), _device(device))
+        model = cls(**study.settings, device=device).set_params(n_cohorts=n_cohorts)
+        model._begin(journeys, Trail(study))
+        return model
+
+    def _begin(self, journeys: Journeys, trail: Trail) -> None:
+        self.__dict__.pop("_features", None)
+        self.__dict__.update(journeys_=journeys, _trail=trail)
+        self._announce()
 
     @cached_property
     def _features(self) -> Features:
@@ -264,18 +324,6 @@ class CohortModel(StudyEditor):
 
     def _who(self, who: Any) -> Rows:
         return self._study.members(who) if isinstance(who, str) else self._rows(who)
-
-
-def _noting_losses(job: Job[learning.Metric], losses: list[float]) -> Job[learning.Metric]:
-    try:
-        while True:
-            progress = next(job)
-            if progress.loss is not None:
-                losses.append(progress.loss)
-            yield progress
-    except StopIteration as end:
-        metric: learning.Metric = end.value
-        return metric
 
 
 def checked_journeys(journeys: Journeys) -> Journeys:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from idml_widget.cohorts.conditions import quantity
 from idml_widget.cohorts.features import Features, categories
 from idml_widget.spelling import did_you_mean
 
@@ -35,9 +36,8 @@ def _meets(features: Features, condition: str) -> NDArray[np.bool_]:
             if str(attribute).casefold() == name.casefold():
                 return _compared(column, sign, value)
         measured = np.flatnonzero(vocabulary["measured"] & _named(vocabulary["name"], name))
-        if len(measured) == 1 and (readings := features.block("measurement")):
-            cells = readings.values[:, measured].tocoo()
-            means = pd.Series(cells.data, cells.row, name=name).reindex(range(cells.shape[0]))
+        if len(measured) == 1:
+            means = quantity(features, "mean", vocabulary["name"].iloc[measured[0]])
             return _compared(means, sign, value)
 
     found = _named(vocabulary["name"], condition)

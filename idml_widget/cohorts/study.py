@@ -1,8 +1,9 @@
 """The state of a cohort study. It is never changed in place, which is what makes undo simple."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,18 @@ from idml_widget.cohorts import learning
 from idml_widget.cohorts.feedback import Feedback
 from idml_widget.cohorts.layout import Layout
 from idml_widget.cohorts.links import Labels, Rows
-from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts
-from idml_widget.cohorts.scores import links_held
+from idml_widget.cohorts.naming import assign_colours, in_order, numbered
 from idml_widget.spelling import did_you_mean
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A call of the model's method of this name, with rows in place of patient ids."""
+
+    method: str
+    arguments: tuple[Any, ...]
+    ways: tuple[str, ...] = ()
+    """Its `on_conflict`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +33,7 @@ class Outcome:
 
     labels: Labels
     linked: NDArray[np.bool_]
-    losses: tuple[float, ...]
+    losses: Sequence[float]
     summary: dict[str, float]
 
 
@@ -56,14 +66,22 @@ class Study:
     feedback: Feedback
     names: tuple[str, ...]
     """Of the cohorts."""
-    colours: dict[str, int] = field(default_factory=dict)
+    colours: dict[str, int]
     """Palette positions of cohorts and groups, by name."""
+    settings: dict[str, Any]
+    """`n_cohorts`, `use_lstm` and `random_state` at the fit."""
+    journal: tuple[Step, ...]
+    """Every edit and round since."""
     resized: tuple[int, int] | None = None
     """The `n_cohorts` that was given, and what splits and merges have made of it."""
 
     @property
     def labels(self) -> Labels:
         return self.round.cohorts.labels
+
+    @property
+    def seed(self) -> int:
+        return seed_of(self.settings)
 
     def named(self, labels: Labels) -> pd.Categorical:
         """Cohorts by name, with the categories in the order people read them in."""
@@ -89,6 +107,9 @@ class Study:
             return self.feedback.groups[name]
         known = [*self.names, *self.feedback.groups]
         raise ValueError(f"No cohort or group {name!r}.{did_you_mean(name, known)}")
+
+    def unused_group_name(self) -> str:
+        return numbered("Group", {*self.feedback.groups, *self.names})
 
     def with_feedback(self, feedback: Feedback) -> "Study":
         if feedback is self.feedback:
@@ -117,55 +138,6 @@ class Study:
         return replace(self, round=latest, feedback=feedback, names=names, colours=colours)
 
 
-def after_round(
-    before: Study | None,
-    metric: learning.Metric,
-    cohorts: learning.Cohorts,
-    *,
-    trained_on: Feedback,
-    n_cohorts: int | None,
-    seed: int,
-    losses: Sequence[float] = (),
-    held_back: float | None = None,
-) -> Study:
-    """The study once a round has ended. `before` may hold feedback given while it ran."""
-    labels = cohorts.labels
-    feedback = before.feedback if before else trained_on
-    names = name_cohorts(
-        labels, feedback, before.labels if before else None, before.names if before else ()
-    )
-    came_from, old_names = (before.labels, before.names) if before else (labels, names)
-
-    # A cohort that only took a group's name has not moved: follow the patients, not the names.
-    flows = np.zeros((len(old_names), len(names)), np.int64)
-    np.add.at(flows, (came_from, labels), 1)
-    heir = np.array([
-        names.index(name) if name in names else flows[old].argmax()
-        for old, name in enumerate(old_names)
-    ])  # fmt: skip
-    moved = heir[came_from] != labels
-
-    linked = trained_on.links.linked(len(labels))
-    summary = {
-        "cohorts": len(names),
-        "groups": len(trained_on.groups),
-        "linked": int(linked.sum()),
-        "moved": int(moved.sum()),
-        "loss": losses[-1] if losses else np.nan,
-        "links_held": links_held(trained_on.links, labels),
-        "held_back": np.nan if held_back is None else held_back,
-    }
-    outcome = Outcome(labels.astype(np.int16), linked, tuple(losses), summary)
-    latest = Round(
-        metric=metric,
-        cohorts=cohorts,
-        layout=Layout(metric.embedding, seed, before.round.layout if before else None),
-        feedback=trained_on,
-        n_cohorts=n_cohorts,
-        history=(*(before.round.history if before else ()), outcome),
-        came_from=came_from,
-        old_names=old_names,
-        moved=moved,
-    )
-    colours = assign_colours(feedback.groups, in_order(names), before.colours if before else {})
-    return Study(latest, feedback, names, colours, before.resized if before else None)
+def seed_of(settings: dict[str, Any]) -> int:
+    """Each round adds its number to the seed, so neighbouring `random_state`s are spread apart."""
+    return int(np.random.default_rng(settings["random_state"]).integers(2**31 - 2**16))

@@ -11,10 +11,11 @@ import threading
 import warnings
 import weakref
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from numpy.typing import NDArray
 
 from idml_widget.progress import Job, Progress
@@ -23,9 +24,16 @@ NEIGHBOURS = 15
 # Up to here an exact search is quicker than NN-descent, and needs no compiling.
 _MOST_FOR_EXACT_SEARCH = 30_000
 
+
+@dataclass
+class _Process:
+    pool: ProcessPoolExecutor
+    task: Future[Any] | None = None
+    compiled: bool = False
+
+
 _lock = threading.RLock()
-_pool: ProcessPoolExecutor | None = None
-_compiled = False
+_process: _Process | None = None
 _holders: "weakref.WeakSet[object]" = weakref.WeakSet()
 
 
@@ -33,24 +41,27 @@ def embed(
     embedding: NDArray[np.float32], start: NDArray[np.float32], epochs: int, seed: int
 ) -> Job[NDArray[np.float32]]:
     """Move the points at `start` to a UMAP layout of `embedding`."""
-    global _compiled
     while True:
-        pool, future = _submit(embedding, start, epochs, seed)
-        try:
-            while not wait([future], timeout=0.02).done and pool is _pool:
-                yield Progress("Drawing the map" if _compiled else "Preparing UMAP")
-        finally:
-            if not future.done():
-                future.cancel()  # one that has begun goes on: its compiling will serve the next
-        if pool is not _pool:
-            continue  # another widget closed the pool under this job
-        try:
-            points: NDArray[np.float32] = future.result()
-        except BrokenProcessPool as error:
+        # One task at a time, so none is queued for a job that has since been stopped. A task that
+        # has begun always runs on: its compiling serves the next.
+        with _lock:
+            process = _shared_process()
+            mine = process.task is None or process.task.done()
+            if mine:
+                process.task = process.pool.submit(_fit, embedding, start, epochs, seed)
+            task = process.task
+        assert task is not None
+        while not wait([task], timeout=0.02).done and process is _process:
+            yield Progress("Drawing the map" if process.compiled else "Preparing UMAP")
+        if process is not _process:
+            continue  # another widget ended the process under this job
+        if isinstance(task.exception(), BrokenProcessPool):
             shut_down()
-            raise RuntimeError("UMAP's process ended, perhaps for lack of memory") from error
-        _compiled = True
-        return points
+            raise RuntimeError("UMAP's process ended, perhaps for lack of memory")
+        process.compiled = True
+        if mine:
+            points: NDArray[np.float32] = task.result()
+            return points
 
 
 def hold(holder: object) -> None:
@@ -66,26 +77,26 @@ def release(holder: object) -> None:
 
 
 def shut_down() -> None:
-    global _pool, _compiled
+    global _process
     with _lock:
-        pool, _pool, _compiled = _pool, None, False
-    if pool is not None:
-        pool.shutdown(kill_workers=True)
+        process, _process = _process, None
+    if process is not None:
+        process.pool.shutdown(kill_workers=True)
 
 
-def _submit(*arguments: Any) -> tuple[ProcessPoolExecutor, Future[Any]]:
-    global _pool
-    with _lock:
-        if _pool is not None:
-            return _pool, _pool.submit(_fit, *arguments)
-        _pool = ProcessPoolExecutor(max_workers=1, initializer=_keep_out_of_the_way)
-        future = _pool.submit(_fit, *arguments)
-        # At exit loky waits for the task in hand. This hook is the only one that runs before it.
+def _shared_process() -> _Process:
+    global _process
+    if _process is None:
+        _process = _Process(ProcessPoolExecutor(max_workers=1, initializer=_prepare_worker))
+        _process.pool.submit(int)  # starts loky's threads, and with them its exit hook
+        # That hook waits for the task in hand. Only one of the same kind can run before it.
         threading._register_atexit(shut_down)  # type: ignore[attr-defined]
-        return _pool, future
+    return _process
 
 
-def _keep_out_of_the_way() -> None:
+def _prepare_worker() -> None:
+    # loky would take the memory that UMAP's compiled code needs for a leak, and start afresh.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
     if hasattr(os, "nice"):
         os.nice(5)  # compiling must not slow a round that the analyst is waiting for
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts the whole process group

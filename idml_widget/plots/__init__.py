@@ -1,1 +1,14 @@
 """Every chart, once, as a plotly figure."""
+
+from idml_widget.plots.cohorts import cohort_map, course, effects, loss, scores
+from idml_widget.plots.rules import fitness_curves, support_confidence
+
+__all__ = [
+    "cohort_map",
+    "course",
+    "effects",
+    "fitness_curves",
+    "loss",
+    "scores",
+    "support_confidence",
+]

@@ -1,24 +1,27 @@
 """The charts of cohort discovery, from the tables that `CohortModel` returns."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from idml_widget.plots.style import GREY, PALETTE, as_text, figure
+from idml_widget.cohorts.features import in_words
+from idml_widget.plots.style import GREY, PALETTE, as_text, colour, figure
+
+if TYPE_CHECKING:
+    from idml_widget.cohorts.model import CohortModel
 
 MORE, LESS = PALETTE[5], PALETTE[4]
+_MOST_DOTS = 20_000  # SVG slows beyond this, and a page may hold only a few WebGL plots
 _LINE = 36  # pixels for a label and the bar or strip under it
 
 
 def label(row: Any) -> str:
     """A row of `explain` or `course` in words."""
-    name = f"{row.feature} {row.title}" if row.title else row.feature
-    if "|" in name:  # a path, whose last levels say the most
-        name = " › ".join(name.split("|")[-2:])
-    return f"when: {name}" if getattr(row, "kind", "") == "timing" else str(name)
+    name = in_words(row.feature, row.title)
+    return f"when: {name}" if getattr(row, "kind", "") == "timing" else name
 
 
 def amount(row: Any, value: float) -> str:
@@ -30,6 +33,31 @@ def amount(row: Any, value: float) -> str:
     if row.measure == "share":
         return "<1%" if 0 < value < 0.005 else f"{value:.0%}"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def cohort_map(model: "CohortModel", cohorts: Sequence[str] | None = None) -> go.Figure:
+    """The map, of all or some cohorts. It holds no ids, and its dots are not in order of id."""
+    points = model.layout_.astype(float).round(3).assign(cohort=model.labels_)
+    points = points.sample(min(len(points), _MOST_DOTS), random_state=0).sort_values(["x", "y"])
+    traces = [
+        go.Scatter(
+            x=part["x"].tolist(),
+            y=part["y"].tolist(),
+            name=as_text(name),
+            mode="markers",
+            marker={
+                "color": colour(model._study.colours[name]),
+                "size": min(max(52 / len(points) ** 0.3, 2.5), 10),
+                "opacity": 0.75,
+            },
+            hoverinfo="name",
+            hoverlabel={"namelength": -1},
+        )
+        for name, part in points.groupby("cohort", observed=True)
+        if cohorts is None or name in cohorts
+    ]
+    axes = {"xaxis": {"visible": False}, "yaxis": {"visible": False, "scaleanchor": "x"}}
+    return figure(traces, legend={"itemsizing": "constant"}, showlegend=True, **axes)
 
 
 def effects(explained: pd.DataFrame) -> go.Figure:
@@ -112,18 +140,18 @@ def scores(history: pd.DataFrame, evaluated: pd.DataFrame | None = None) -> go.F
     if evaluated is not None:
         unlinked = evaluated.xs("unlinked", level=1)
         names = {"nmi": "NMI", "ari": "ARI", "purity": "Purity"}
-        for (score, name), colour in zip(names.items(), PALETTE, strict=False):
-            lines.append((name, unlinked[score], colour, "solid"))
+        for (score, name), shade in zip(names.items(), PALETTE, strict=False):
+            lines.append((name, unlinked[score], shade, "solid"))
     traces = [
         go.Scatter(
             x=values.index.tolist(),
             y=values.tolist(),
             name=name,
             mode="lines+markers",
-            line={"color": colour, "dash": dash},
+            line={"color": shade, "dash": dash},
             hovertemplate="%{y:.2f}",
         )
-        for name, values, colour, dash in lines
+        for name, values, shade, dash in lines
         if values.notna().any()
     ]
     rounds = {"title": "Round", "dtick": max(1, len(history) // 8), "showgrid": False}

@@ -35,7 +35,9 @@ def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
         "xaxis": axis,
         "yaxis": axis,
     }
-    return go.Figure(list(traces), {"template": {"layout": look}, **layout})
+    # plotly.js 4 has a button that uploads the chart. An exported figure must not offer it.
+    modebar = {"remove": ["sendChartToCloud"]}
+    return go.Figure(list(traces), {"template": {"layout": look}, "modebar": modebar, **layout})
 
 
 def as_json(chart: go.Figure) -> dict[str, Any]:

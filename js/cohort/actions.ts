@@ -30,25 +30,6 @@ export function explain(app: App, rows: Rows, combine: Combine = "replace"): voi
   if (app.store.state.selection?.length) app.store.set({ tab: "Selection" });
 }
 
-/** Send a link. If it conflicts with earlier ones, offer the ways out; `done` runs once it holds. */
-export async function link(
-  app: App,
-  command: "must_link" | "cannot_link",
-  args: object,
-  done = () => {},
-  ways: string[] = [],
-): Promise<void> {
-  type Conflict = { cause: string; waysOut: Record<string, string> };
-  const conflict = await app.act<Conflict | null>(command, { ...args, ways });
-  if (conflict === null) done();
-  if (!conflict) return;
-  const choices = Object.entries(conflict.waysOut).map(([way, label]) => ({
-    label,
-    choose: () => void link(app, command, args, done, [...ways, way]),
-  }));
-  app.say(conflict.cause, choices);
-}
-
 /** Run `refresh` when the tab is open and any of the sections has changed since it last ran. */
 export function whenOpen(app: App, tab: Tab, sections: Section[], refresh: () => void): void {
   let stale = true;

@@ -2,6 +2,7 @@ import type { RenderProps } from "@anywidget/types";
 import { h } from "../ui/dom";
 import { Shell } from "../ui/shell";
 import { Tabs } from "../ui/tabs";
+import { offerEarlierStudy } from "./earlier";
 import { addGestures } from "./map/gestures";
 import { legend } from "./map/legend";
 import { PatientMap } from "./map/map";
@@ -23,6 +24,7 @@ function render({ model, el }: RenderProps): () => void {
   const { store } = app;
   // New menus mean new patients, so a row that this view remembers is someone else now.
   store.watch(["menus"], () => store.set({ patient: null, reviewing: null }));
+  offerEarlierStudy(app);
   const map = new PatientMap(app);
   addGestures(app, map);
   map.element.append(mapCaption(app));

@@ -1,6 +1,7 @@
+import { link } from "../ui/conflicts";
 import { button, iconButton, menu } from "../ui/controls";
 import { count, fill, h } from "../ui/dom";
-import { link, patientCount, select } from "./actions";
+import { patientCount, select } from "./actions";
 import { maskOf, NONE } from "./rows";
 import type { App, Rows } from "./state";
 

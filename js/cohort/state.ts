@@ -48,6 +48,8 @@ export interface Sections {
     redo: string | null;
   };
   selection: Rows;
+  /** A study of the same patients from an earlier widget. */
+  earlier: { summary: string; resumed: boolean } | null;
   filter: { query: string; rows: Rows } | null;
 
   // Only in this view.

@@ -69,6 +69,9 @@ export class Chart<Sections extends object> {
       xaxis: { ...look.xaxis, ...lines },
       yaxis: { ...look.yaxis, ...lines },
     };
-    return { ...layout, template: { layout: themed } };
+    return {
+      ...layout,
+      template: { layout: themed, data: { bar: [{ insidetextfont: { color: colour("text") } }] } },
+    };
   }
 }

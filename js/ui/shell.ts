@@ -55,6 +55,9 @@ export class Shell<Sections extends object> {
       this.fail(error);
     };
     this.store.sync();
+    // Where a host drops the kernel's word that a cell changed something, this catches up.
+    for (const event of ["pointerenter", "focusin"])
+      this.root.addEventListener(event, () => this.store.sync());
     return () => {
       this.store.close();
       this.kernel.close();

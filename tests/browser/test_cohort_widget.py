@@ -22,6 +22,7 @@ def notebook(lab):
 
 @pytest.fixture
 def view(notebook):
+    notebook.python(after="from idml_widget.widgets.cohort import memory; memory._kept.clear()")
     notebook.run_all()
     yield CohortPage(notebook).settle()
     assert notebook.problems == []
@@ -39,6 +40,7 @@ def test_lassos_links_and_a_round_steer_the_cohorts(view, notebook):
         view.new_group(name)
         expect(view.group(name)).to_be_visible()
     view.button("Cannot-link all").click()
+    view.root.get_by_label("These groups are all the cohorts I want").click()
     expect(view.status).to_contain_text("changes wait for Retrain")
     before = view.positions()
 
@@ -181,6 +183,37 @@ def test_the_map_follows_the_theme(view, notebook):
     notebook.set_theme("dark")
     view.page.wait_for_function(f"canvas => ({corner})(canvas) < 40", arg=canvas.element_handle())
     notebook.set_theme("light")
+
+
+def test_running_the_cell_again_keeps_the_study(view, notebook):
+    view.lasso(view.positions()[0], 50)
+    view.new_group("an hour's work")
+    expect(view.group("an hour's work")).to_be_visible()
+    notebook.run_all()
+    again = CohortPage(notebook)
+    expect(again.alert).to_contain_text("as you left it: 1 group")
+    assert notebook.python("list(widget.model.groups_)") == ["an hour's work"]
+
+    again.button("Start over").click()
+    expect(again.root).to_contain_text("Show the map what you mean")
+    again.button("Restore it").click()
+    expect(again.group("an hour's work")).to_be_visible()
+
+
+def test_a_cohort_is_described_split_and_merged(view, notebook):
+    cohorts = view.tab("Cohorts")
+    count = notebook.python("widget.model.n_cohorts_")
+    first = cohorts.get_by_role("group", name="Cohort 1", exact=True)
+    first.get_by_role("button", name="patients").click()
+    view.button("Describe as rules").click()
+    rule = notebook.python("widget.model.describe('Cohort 1').rules['rule'][0]")
+    expect(view.root.get_by_role("tabpanel", name="Selection")).to_contain_text(rule)
+
+    view.tab("Cohorts")
+    first.get_by_role("button", name="Split").click()
+    expect(view.status).to_contain_text(f"Round 1 · 1,000 patients in {count + 1} cohorts")
+    first.get_by_label("Merge with…").select_option(f"Cohort {count + 1}")
+    expect(view.status).to_contain_text(f"Round 2 · 1,000 patients in {count} cohorts")
 
 
 def test_a_reload_and_a_second_view_show_the_same_study(view, notebook):

@@ -41,3 +41,16 @@ def tiny(visits, **options):
     ]
     table = pd.DataFrame(rows, columns=["patient", "time", "code"])
     return iw.Journeys(table, "patient", "time", "code", **options)
+
+
+def worked_on():
+    """A study with every kind of step in it, one of them given while a round ran."""
+    model, ids = teach(fitted(), "disease"), journeys().ids
+    model.cannot_link(ids[-2:], ids[-4:-2]).refine().rename("COPD", 'lungs "é"')
+    model.must_link(ids[-20:-10], "undone").undo()
+    model.must_link(ids[:10], "diabetes", on_conflict="move").drop_strays()
+    job = model.split("diabetes").refine_steps()
+    next(job)
+    model.must_link(ids[-9:-6], "=late")
+    list(job)
+    return model.remove_link("diabetes", "heart failure")

@@ -110,7 +110,7 @@ def test_a_round_that_was_overtaken_is_refused():
     job = model.refine_steps()
     next(job)
     model.refine()
-    with pytest.raises(ValueError, match="another round"):
+    with pytest.raises(ValueError, match="overtook"):
         list(job)
     assert len(model.history_) == 2
 

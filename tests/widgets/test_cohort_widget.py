@@ -10,6 +10,7 @@ import pytest
 
 import idml_widget as iw
 from idml_widget.cohorts import umap_process
+from idml_widget.widgets.cohort import memory
 from tests.cohorts.studies import fitted, journeys, teach, tiny
 from tests.widgets.view import Refused, View
 
@@ -37,6 +38,7 @@ def show(warm_umap):
     yield show
     for widget in widgets:
         widget.close()
+    memory._kept.clear()
 
 
 def test_the_widget_gives_what_the_model_gives_alone(show):
@@ -151,7 +153,7 @@ def test_a_long_timeline_comes_in_pages_of_whole_visits(show):
         assert len(patient["page"]) < 300
         visits += patient["page"]
     assert patient["id"] == "9007199254740993"
-    assert [(v["time"], len(v["events"])) for v in visits] == [(str(t), 3) for t in range(300)]
+    assert [(v["time"], len(v["events"])) for v in visits] == [(f"Time {t}", 3) for t in range(300)]
 
 
 def test_panels_answer_for_any_selection(show):
@@ -177,6 +179,28 @@ def test_no_patient_data_is_in_what_a_notebook_saves(show):
     assert len(text) < 100_000
 
 
+def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monkeypatch):
+    monkeypatch.setattr(memory, "_this_place", lambda: ("cell", 1))
+    first, _ = show(journeys(), iw.CohortModel(4))
+    labels = teach(first.model, "disease").refine().labels_
+    rebuilt = iw.datasets.make_journeys(600, random_state=0).to_journeys()
+    again, _ = show(rebuilt, iw.CohortModel(4))
+    pd.testing.assert_series_equal(again.model.labels_, labels)
+    assert first.comm is None
+
+    for place, n_cohorts in ((("cell", 1), 5), (("other cell", 1), 4), (None, 4)):
+        monkeypatch.setattr(memory, "_this_place", lambda place=place: place)
+        fresh, view = show(journeys(), iw.CohortModel(n_cohorts))
+        assert fresh.model.groups_ == {}
+        view.sync()
+        assert view.state["earlier"] == {"summary": "4 groups, round 1", "resumed": False}
+        view.call("restore")
+        pd.testing.assert_series_equal(fresh.model.labels_, labels)
+        assert fresh.model.undo().groups_ == {}
+    with pytest.raises(ValueError, match="no earlier study"):
+        show(journeys(50))[0].restore()
+
+
 def test_a_model_with_feedback_is_not_refitted_by_mistake():
     with pytest.raises(ValueError, match="fitted to other journeys"):
         iw.CohortWidget(journeys(50), fitted())
@@ -188,7 +212,7 @@ def test_closing_the_last_widget_ends_every_worker():
     assert first.model is not second.model  # both fits have ended, so both are mapping
     first.close()
     second.wait()
-    processes = list(umap_process._pool._processes)
+    processes = list(umap_process._process.pool._processes)
     second.retrain()
     second.close()
     assert processes

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from idml_widget.cohorts.explanation import telling_codes
+from idml_widget.cohorts.features import in_words
 from idml_widget.cohorts.model import CohortModel
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
@@ -42,8 +43,12 @@ class Details:
             "attributes": [[str(name), _text(cell.iloc[0])] for name, cell in attributes.items()],
             "page": [
                 {
-                    "time": _text(visit["time"].iloc[0]),
-                    "events": [[e.code, e.title, _text(e.value)] for e in visit.itertuples()],
+                    "time": "Time " * (not self.model.journeys_.dated)
+                    + _text(visit["time"].iloc[0]),
+                    "events": [
+                        [e.code, in_words(e.code, e.title), _text(e.value)]
+                        for e in visit.itertuples()
+                    ],
                 }
                 for _, visit in page.groupby("visit")
             ],
@@ -69,6 +74,17 @@ class Details:
             ],
             "course": as_json(plots.course(course)) if len(course) else None,
             "typical": list(zip(self._rows(typical).tolist(), map(str, typical), strict=True)),
+        }
+
+    @command
+    def describe(self, rows: NDArray[np.int32]) -> dict[str, Any]:
+        found = self.model.describe(self.model._ids(rows))
+        return {
+            "rules": found.rules[["rule", "precision", "recall"]].to_numpy().tolist(),
+            "summary": found.summary(),
+            "code": {"pandas": found.to_pandas(), "SQL": found.to_sql()}
+            if len(found.rules)
+            else {},
         }
 
     @command

@@ -1,18 +1,15 @@
 """The view's commands that change the model. Each is one call of a public method."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.feedback import LinkConflict
 from idml_widget.cohorts.model import CohortModel, checked_count
-from idml_widget.cohorts.naming import numbered
 from idml_widget.widgets.bridge import command
+from idml_widget.widgets.conflicts import Conflict, conflict_of
 
 Rows = NDArray[np.int32]
-Conflict = dict[str, Any] | None
 
 
 class Edits:
@@ -22,13 +19,12 @@ class Edits:
     @command
     def must_link(self, rows: Rows, group: str | None, ways: list[str]) -> Conflict:
         """With no name, a new group: one that overlaps another must not silently join it."""
-        study, ids = self.model._study, self.model._ids(rows)
-        name = group or numbered("Group", {*study.feedback.groups, *study.names})
-        return _conflict(lambda: self.model.must_link(ids, name, on_conflict=ways))
+        ids, name = self.model._ids(rows), group or self.model._study.unused_group_name()
+        return conflict_of(lambda: self.model.must_link(ids, name, on_conflict=ways))
 
     @command
     def cannot_link(self, sides: list[str | Rows], ways: list[str]) -> Conflict:
-        return _conflict(lambda: self.model.cannot_link(*self._sides(sides), on_conflict=ways))
+        return conflict_of(lambda: self.model.cannot_link(*self._sides(sides), on_conflict=ways))
 
     @command
     def remove_link(self, sides: list[str | Rows]) -> None:
@@ -72,12 +68,3 @@ class Edits:
 
     def _sides(self, sides: list[str | Rows]) -> list[Any]:
         return [side if isinstance(side, str) else self.model._ids(side) for side in sides]
-
-
-def _conflict(edit: Callable[[], object]) -> Conflict:
-    """A conflict is a question for the analyst rather than an error, so it is a result."""
-    try:
-        edit()
-    except LinkConflict as conflict:
-        return {"cause": conflict.cause, "waysOut": conflict.ways_out}
-    return None

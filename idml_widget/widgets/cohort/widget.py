@@ -23,6 +23,7 @@ from idml_widget.widgets.cohort import sections
 from idml_widget.widgets.cohort.colouring import colourings
 from idml_widget.widgets.cohort.details import Details
 from idml_widget.widgets.cohort.edits import Edits
+from idml_widget.widgets.cohort.memory import Memory
 
 
 class CohortWidget(BridgeWidget):
@@ -65,6 +66,7 @@ class CohortWidget(BridgeWidget):
         self._trainer, self._mapper = self._add_worker(), self._add_worker()
         self._serve(Edits(self._model), Details(self._model))
         umap_process.hold(self)
+        self._memory = Memory(self, self._model, source)
         self._model.watch(self._model_changed)
         if self._fitted:
             self._model_changed()
@@ -109,6 +111,20 @@ class CohortWidget(BridgeWidget):
             self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
         self._changed()
 
+    @command
+    def restore(self) -> None:
+        """Take up the study that an earlier widget made of these journeys. Undo goes back."""
+        self._trainer.join()
+        self._memory.restore()
+
+    @command
+    def start_over(self) -> None:
+        """Fit the journeys afresh. `restore` brings the present study back."""
+        self._trainer.join()
+        self._memory.set_aside()
+        self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
+        self._changed()
+
     def close(self) -> None:
         """Remove the widget's views and end its threads and, if it was the last, UMAP's process."""
         super().close()
@@ -125,9 +141,12 @@ class CohortWidget(BridgeWidget):
             yield progress
 
     def _model_changed(self) -> None:
+        if self.comm is None:
+            return
         if self._model.journeys_ is not self._journeys:  # a cell has fitted it to other patients
             self._journeys, self._selected = self._model.journeys_, self._selected[:0]
             self._truth, self._filter, self._colour_by = None, None, "cohort"
+        self._memory.note()
         if self._model._study.round.layout is not self._mapped:
             self._trainer.error = None
             self._draw_map()
@@ -199,6 +218,7 @@ class CohortWidget(BridgeWidget):
             "colouring": Section((study, by), lambda: colourings(journeys)[by](study) | {"by": by}),
             "standing": Section((trail, truth), lambda: sections.standing(model, truth)),
             "selection": Section((selected,), lambda: selected),
+            "earlier": Section((offer := self._memory.offer,), lambda: offer),
             "filter": Section((filtered,), lambda: filtered),
         }
 

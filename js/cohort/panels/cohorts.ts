@@ -14,10 +14,7 @@ export function cohortsPanel(app: App): HTMLElement {
     min: 1,
     placeholder: "auto",
     class: "idml-number",
-    onchange: async () => {
-      await app.act("count_cohorts", { n: wanted.value ? wanted.valueAsNumber : null });
-      app.store.sync();
-    },
+    onchange: () => app.act("count_cohorts", { n: wanted.value ? wanted.valueAsNumber : null }),
   });
   app.store.watch(["standing"], () => {
     wanted.value = String(state.standing?.wantedCohorts ?? "");

@@ -1,6 +1,7 @@
+import { link } from "../../ui/conflicts";
 import { button, hint, iconButton, menu, swatch } from "../../ui/controls";
 import { type Child, fill, h, plural } from "../../ui/dom";
-import { explain, link, select } from "../actions";
+import { explain, select } from "../actions";
 import type { App, Group, Sections, Side } from "../state";
 import { nameField } from "./name-field";
 
@@ -20,7 +21,27 @@ export function groupsPanel(app: App): HTMLElement {
         ),
     );
   });
-  return h("div", {}, advice, cards);
+  return h("div", {}, advice, onlyTheseGroups(app), cards);
+}
+
+/** Asks for exactly as many cohorts as there are groups. */
+function onlyTheseGroups(app: App): HTMLElement {
+  const groups = () => app.store.state.groups?.list.length ?? 0;
+  const box = h("input", {
+    type: "checkbox",
+    onchange: () => app.act("count_cohorts", { n: box.checked ? groups() : null }),
+  });
+  const element = h(
+    "label",
+    { class: "idml-row", hidden: true },
+    box,
+    "These groups are all the cohorts I want",
+  );
+  app.store.watch(["groups", "standing"], () => {
+    element.hidden = groups() < 2;
+    box.checked = app.store.state.standing?.wantedCohorts === groups();
+  });
+  return element;
 }
 
 function nextStep(app: App): Child {

@@ -1,7 +1,8 @@
 import { newestOnly } from "../../bridge/kernel";
+import { link } from "../../ui/conflicts";
 import { button, hint, swatch } from "../../ui/controls";
 import { type Child, fill, h } from "../../ui/dom";
-import { link, shownRows, whenOpen } from "../actions";
+import { shownRows, whenOpen } from "../actions";
 import type { App, Rows } from "../state";
 import { heading, type Patient, timeline } from "./timeline";
 

@@ -5,6 +5,7 @@ import { button, hint } from "../../ui/controls";
 import { fill, h, plural } from "../../ui/dom";
 import { whenOpen } from "../actions";
 import type { App } from "../state";
+import { definition } from "./definition";
 
 interface Profile {
   name: string | null;
@@ -40,7 +41,7 @@ export function selectionPanel(app: App): HTMLElement {
       title,
       h("label", { class: "idml-row idml-grow" }, "against", against),
     ),
-    [alike, effects.element, table, overTime, course.element],
+    [alike, effects.element, table, definition(app), overTime, course.element],
     [h("h4", {}, "Most typical patients"), typical],
   );
   let shown = "";

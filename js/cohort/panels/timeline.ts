@@ -13,7 +13,7 @@ export interface Glance {
 
 export interface Patient extends Glance {
   attributes: [name: string, value: string][];
-  page: { time: string; events: [code: string, title: string, value: string][] }[];
+  page: { time: string; events: [code: string, words: string, value: string][] }[];
 }
 
 export function heading(app: App, row: number, patient: Glance): Child {
@@ -53,7 +53,8 @@ export function timeline(app: App, row: number, patient: Patient): Child {
   return [facts.length > 0 && h("p", { class: "idml-facts" }, facts), visits, more];
 }
 
-function event([code, title, value]: Patient["page"][number]["events"][number]): HTMLElement {
-  const what = title ? [h("small", {}, code), ` ${title}`] : code.replaceAll("|", " › ");
-  return h("li", {}, what, value && h("b", {}, ` ${value}`));
+function event([code, words, value]: Patient["page"][number]["events"][number]): HTMLElement {
+  const titled = words.startsWith(`${code} `);
+  const what = titled ? [h("small", {}, code), words.slice(code.length)] : words;
+  return h("li", { title: code }, what, value && h("b", {}, ` ${value}`));
 }

@@ -1,0 +1,120 @@
+"""Studies that outlive their widget, so that running its cell again loses no feedback."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+from IPython import get_ipython
+from ipywidgets import Widget
+
+from idml_widget.cohorts.fingerprint import Fingerprint
+from idml_widget.cohorts.model import CohortModel
+from idml_widget.data.journeys import Journeys
+from idml_widget.data.summary import counted
+
+_MOST_KEPT = 10
+
+Place: TypeAlias = tuple[str, int] | None
+"""A cell's id, and which of the widgets built by one run of that cell this is."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    place: Place
+    fingerprint: Fingerprint
+    params: dict[str, Any]
+    """Those that the cell asked for, whatever was changed in the widget later."""
+    model: CohortModel
+
+
+_kept: list[_Kept] = []
+_showing: "WeakValueDictionary[Place, Widget]" = WeakValueDictionary()
+_built: Counter[str] = Counter()
+
+
+class Memory:
+    """One widget's tie to the studies before it.
+
+    If the same cell built a widget for the same journeys and settings, its study is resumed. Any
+    other study of these journeys is only offered: the analyst may want a second one beside it.
+    """
+
+    def __init__(self, widget: Widget, model: CohortModel, journeys: Journeys) -> None:
+        self.offer: dict[str, Any] | None = None
+        """What the view says of an earlier study, until the analyst goes on."""
+        self._model, self._params, self._place = model, model.get_params(), _this_place()
+        self._journeys, self._fingerprint = journeys, Fingerprint.of(journeys)
+        if self._place is not None:
+            if replaced := _showing.get(self._place):
+                replaced.close()
+            _showing[self._place] = widget
+
+        same = [kept for kept in _kept if not kept.fingerprint.differences(self._fingerprint)]
+        self._earlier = max(reversed(same), key=lambda k: k.place == self._place, default=None)
+        self._own: _Kept | None = None
+        self._offered_at: tuple[object, ...] = ()
+        if (earlier := self._earlier) is None:
+            return
+        if hasattr(model, "journeys_"):
+            self._offered_at = model._study.journal
+            if not self._offered_at:
+                self._make_offer(earlier, resumed=False)
+        elif self._place and (earlier.place, earlier.params) == (self._place, self._params):
+            model.set_params(n_cohorts=earlier.model.n_cohorts)._begin(
+                journeys, earlier.model._trail
+            )
+            self._own, self._offered_at = earlier, model._study.journal
+            self._make_offer(earlier, resumed=True)
+        else:
+            self._make_offer(earlier, resumed=False)
+
+    def note(self) -> None:
+        """Keep the study as it is now, if any work has gone into it."""
+        model = self._model
+        if model._study.journal != self._offered_at:
+            self.offer = None
+        if not model._study.journal:
+            self._own = None  # after a new fit, the study before it stays on offer
+            return
+        if model.journeys_ is not self._journeys:
+            self._journeys, self._fingerprint = model.journeys_, Fingerprint.of(model.journeys_)
+        latest = _Kept(self._place, self._fingerprint, self._params, copy.copy(model))
+        _kept[:] = [*(kept for kept in _kept if kept is not self._own), latest][-_MOST_KEPT:]
+        self._own = latest
+
+    def set_aside(self) -> None:
+        """Put the present study on offer, ahead of a new fit."""
+        if self._own is not None:
+            self._earlier, self._own, self._offered_at = self._own, None, ()
+            self._make_offer(self._earlier, resumed=False)
+
+    def restore(self) -> None:
+        earlier = self._earlier
+        if earlier is None or earlier.fingerprint.differences(
+            Fingerprint.of(self._model.journeys_)
+        ):
+            raise ValueError("There is no earlier study of these journeys to restore.")
+        self._model.set_params(n_cohorts=earlier.model.n_cohorts)
+        self._model._edit("restore", lambda _: earlier.model._study)
+
+    def _make_offer(self, earlier: _Kept, resumed: bool) -> None:
+        study = earlier.model._study
+        summary = f"{counted(len(study.feedback.groups), 'group')}, round {study.round.number}"
+        self.offer = {"summary": summary, "resumed": resumed}
+
+
+def _this_place() -> Place:
+    """None where the host does not say which cell is running."""
+    kernel: Any = getattr(get_ipython(), "kernel", None)
+    request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}
+    metadata = request.get("metadata") or {}
+    cell = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
+    if not cell:
+        return None
+    run = request["header"]["msg_id"]
+    if run not in _built:
+        _built.clear()
+    _built[run] += 1
+    return cell, _built[run]
