@@ -1,1 +1,0 @@
-"""Cohorts as inclusion criteria."""
