@@ -19,7 +19,7 @@ import pandas as pd
 
 import idml_widget as iw
 from benchmarks.reading import BINS, CATEGORIES, measure
-from benchmarks.rules_exact import exact_top
+from benchmarks.rules_exact import Rule, exact_top
 from benchmarks.rules_peers import Peers, peak_memory
 
 SEEDS = range(10)
@@ -27,15 +27,21 @@ SETS = {"DX": r"DX\d+", "PR": r"PR\d+"}
 
 
 def as_records(table: pd.DataFrame | Path) -> iw.Records:
-    return iw.Records(table, SETS, CATEGORIES, BINS, verbose=False)
+    systems = {"DX": "icd9cm", "PR": "icd9pcs"}
+    return iw.Records(table, SETS, CATEGORIES, BINS, systems=systems, verbose=False)
 
 
 def fit(records: iw.Records, consequent: str | None, seed: int, **settings: Any) -> Any:
     return iw.CuckooRuleMiner(consequent, random_state=seed, verbose=False, **settings).fit(records)
 
 
+def listed(rules: pd.DataFrame) -> list[Rule]:
+    """The table's first 100."""
+    return list(zip(rules["antecedents"], rules["consequents"], strict=True))[:100]
+
+
 def has(table: pd.DataFrame, item: str) -> pd.Series:
-    field, code = item.split("=")
+    field, code = item.replace(".", "").split("=")
     return table.filter(regex=SETS[field]).eq(code).fillna(False).any(axis=1)
 
 
@@ -47,8 +53,8 @@ def values(table: pd.DataFrame, _: Peers) -> Iterator[str]:
     died = (known["DIED"] == 1).to_numpy(bool)
     counts = ["count", "antecedent_count", "consequent_count", "n_records"]
     for conditions, right in (
-        ({"DX=51881"}, [1_134, 4_585, 2_784, 147_645]),
-        ({"DX=51881", "PR=9604"}, [582, 1_681, 2_784, 147_645]),
+        ({"DX=518.81"}, [1_134, 4_585, 2_784, 147_645]),
+        ({"DX=518.81", "PR=96.04"}, [582, 1_681, 2_784, 147_645]),
     ):
         rules = fit(records, "DIED=1", 0, require=sorted(conditions), holdout=0).rules_
         found = rules.loc[rules["antecedents"] == frozenset(conditions), counts].iloc[0].tolist()
@@ -79,9 +85,9 @@ def _runs(path: Path, consequent: str | None, settings: dict[str, int]) -> tuple
     for seed in (0, *SEEDS):
         start = time.perf_counter()
         miner = fit(records, consequent, seed, **settings)
-        seconds, rules = time.perf_counter() - start, miner.rules_
-        found = list(zip(rules["antecedents"], rules["consequents"], strict=True))
-        runs.append((seconds, miner.history_["evaluated"].iloc[-1], found))
+        seconds = time.perf_counter() - start
+        runs.append((seconds, miner.history_["evaluated"].iloc[-1], listed(miner.rules_)))
+        del miner
     return runs, peak_memory()
 
 
@@ -106,7 +112,7 @@ def _against_pyfim(
         (first, *runs), memory = _in_fresh_process(table, peers, consequent, **settings)
         limits = iw.CuckooRuleMiner(**settings)
         exact = exact_top(peers, records, consequent, limits.max_conditions, limits.min_count)
-        recall = [len(exact.intersection(found[:100])) for *_, found in runs]
+        recall = [len(exact.intersection(found)) for *_, found in runs]
         seconds = median(run[0] for run in runs)
         yield (
             f"{settings or 'defaults'}: {seconds:.2f} s ({seconds / peer['seconds']:.2f} of pyfim; "
@@ -121,6 +127,25 @@ def died(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
 
 def any_consequent(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
     return _against_pyfim(table, peers, None, 3)
+
+
+def other_tasks(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
+    """Recall with three conditions, beside a search that only ever starts afresh."""
+    records = as_records(table)
+    synthetic = as_records(iw.datasets.make_discharges(random_state=0))
+    afresh = {"pa": 1, "alpha": 100, "population": 625}  # as many eggs and new nests in all
+    for name, some, consequent in (
+        ("NHDS", records, None),
+        ("NHDS", records, "LOS=8+"),
+        ("NHDS type II", records.where("DX=250.?0|250.?2"), "DIED=1"),
+        ("synthetic", synthetic, "DIED=1"),
+        ("synthetic", synthetic, None),
+    ):
+        exact, means = exact_top(peers, some, consequent, 3, 11), []
+        for settings in ({}, afresh):
+            tables = [fit(some, consequent, s, max_conditions=3, **settings).rules_ for s in SEEDS]
+            means.append(np.mean([len(exact.intersection(listed(rules))) for rules in tables]))
+        yield f"{name}, {consequent or 'any'}: {means[0]:.1f} of the top 100; afresh {means[1]:.1f}"
 
 
 def niaarm(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
@@ -167,10 +192,10 @@ def shuffled(table: pd.DataFrame, _: Peers) -> Iterator[str]:
 
 def planted(table: pd.DataFrame, _: Peers) -> Iterator[str]:
     """Each seed draws three of the 30 commonest diagnoses that share 150 to 400 records."""
-    common = table.filter(regex=SETS["DX"]).stack().value_counts().index[:30]
-    columns = {f"DX={code}": has(table, f"DX={code}").to_numpy(bool) for code in common}
+    common = as_records(table).items.query("field == 'DX'").nlargest(30, "count")["name"]
+    columns = {item: has(table, item).to_numpy(bool) for item in common}
     for risk in (0.3, 0.2):
-        listed = confirmed = 0
+        met = confirmed = 0
         for seed in SEEDS:
             rng, covered = np.random.default_rng(seed), np.zeros(len(table), bool)
             while not 150 <= covered.sum() <= 400:
@@ -179,12 +204,12 @@ def planted(table: pd.DataFrame, _: Peers) -> Iterator[str]:
             outcome = table["DIED"].mask(covered & (rng.random(len(table)) < risk), 1)
             rules = fit(as_records(table.assign(DIED=outcome)), "DIED=1", seed).rules_
             found = rules[rules["antecedents"] == triple]
-            listed, confirmed = listed + len(found), confirmed + found["confirmed"].sum()
-        yield f"{risk:.0%} of its records die: {listed} listed, {confirmed} confirmed"
+            met, confirmed = met + len(found), confirmed + found["confirmed"].sum()
+        yield f"{risk:.0%} of its records die: {met} listed, {confirmed} confirmed"
 
 
 def main() -> None:
-    works = (values, died, any_consequent, niaarm, others, shuffled, planted)
+    works = (values, died, any_consequent, other_tasks, niaarm, others, shuffled, planted)
     parts = {work.__name__: work for work in works}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
