@@ -84,7 +84,8 @@ class Column:
         cells = single(plain(cells), self.name)
         is_text = cells.type in (pa.string(), pa.large_string())
         # Without a copy, these cells would keep every other column of their batch in memory.
-        self._chunks.append(_encoded(cells) if is_text else pa.concat_arrays([cells]))
+        cells = pa.concat_arrays([cells])
+        self._chunks.append(_encoded(cells) if is_text else cells)
 
     def typed(self) -> pa.ChunkedArray | None:
         """The cells, if they are all of one type other than text."""

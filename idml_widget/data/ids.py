@@ -26,8 +26,8 @@ def read_ids(column: Column) -> tuple[pd.Index, NDArray[np.int32]]:
                 "them apart. Read the column as text: pandas.read_csv(path, dtype=str)."
             )
     text, positions = column.text()
-    encoded = text.dictionary_encode().combine_chunks()
-    distinct = encoded.dictionary
+    encoded = text.dictionary_encode()
+    distinct = encoded.chunks[-1].dictionary
     keys = pa.table({"length": pc.utf8_length(distinct), "text": distinct})
     order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
     rank = np.full(len(order) + 1, -1, np.int32)
@@ -38,7 +38,8 @@ def read_ids(column: Column) -> tuple[pd.Index, NDArray[np.int32]]:
         kind = cells.type if pa.types.is_integer(cells.type) else pa.int64()
         ids = ids.cast(kind if whole or pa.types.is_integer(cells.type) else pa.string())
     index = pd.Index(ids.to_pandas(), name=column.name)
-    return index, rank[encoded.indices.fill_null(-1).to_numpy()][positions]
+    ranks = [rank.take(chunk.indices.fill_null(-1).to_numpy()) for chunk in encoded.chunks]
+    return index, np.concatenate(ranks)[positions]
 
 
 def id_texts(ids: Iterable[object]) -> pd.Index:

@@ -87,8 +87,16 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
     pairs = yield from _scan(table, layout.fields, columns)
 
     left_out = table.left_out
+    inline = [columns[name] for name in layout.attributes]
+
+    def release(name: str) -> None:
+        if whole.count(name) == 1:
+            del columns[name]
+        pa.default_memory_pool().release_unused()
+
     yield Progress("Checking events", 0, 3)
     ids, patients = read_ids(columns[layout.patient])
+    release(layout.patient)
     yield Progress("Checking events", 1, 3)
     times = read_times(
         columns[layout.time],
@@ -96,12 +104,12 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
         decimal=options.decimal,
         window=options.window,
     )
+    release(layout.time)
     span = 0.0 if options.window is None else times.span(options.window)
     yield Progress("Checking events", 2, 3)
     events = _events(layout, pairs, columns, options, left_out)
-    inline = [columns[name] for name in layout.attributes]
-    del columns, pairs
-    pa.default_memory_pool().release_unused()
+    columns.clear()
+    pairs.clear()
     usable = _usable_rows(patients, times.values, events.rows, left_out)
     if not usable.any():
         reasons = f" Left out: {listed(left_out)}." if left_out else ""

@@ -91,9 +91,15 @@ def read_times(
     return Times(times.values[positions], times.kind)
 
 
-def _milliseconds(cells: pa.Array, kind: pa.DataType) -> Floats:
-    whole = cells.cast(kind, safe=False).cast(pa.int64()).cast(pa.float64(), safe=False)
-    return np.require(whole.to_numpy(zero_copy_only=False), requirements="W")
+def _milliseconds(cells: pa.Array | pa.ChunkedArray, *kinds: pa.DataType) -> Floats:
+    """Cast through `kinds` a chunk at a time, so that no step is held for the whole column."""
+    values, done = np.empty(len(cells)), 0
+    for chunk in getattr(cells, "chunks", [cells]):
+        for kind in (*kinds, pa.int64()):
+            chunk = chunk.cast(kind, safe=False)
+        values[done : done + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+        done += len(chunk)
+    return values
 
 
 def _from_numbers(numbers: Floats, expect_dates: bool) -> Times:
@@ -121,7 +127,7 @@ def _from_text(
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             text.slice(0, 100).cast(kind)  # Failing on every cell of a long column is slow.
-            return Times(_milliseconds(text.cast(kind), pa.timestamp("ms")), "date")
+            return Times(_milliseconds(text, kind, pa.timestamp("ms")), "date")
     year_last, iso = found(text, _YEAR_LAST), found(text, _YEAR_FIRST)
     numbers = parse_numbers(pc.if_else(year_last | iso, None, text), column, decimal)
     if not (unread & np.isnan(numbers)).any():
@@ -171,7 +177,7 @@ def _strptime(text: pa.Array, formats: list[str]) -> Floats:
     with connect() as connection:
         connection.register("cells", pa.table({"text": text}))
         stamps = fetch_all(connection, query).column(0)
-    return _milliseconds(stamps, pa.int64())
+    return _milliseconds(stamps)
 
 
 def _day_or_month_first(text: pa.Array, name: str, dayfirst: bool | None) -> Floats:

@@ -74,7 +74,11 @@ class DelimitedPart:
         telling = sorted({*range(min(3, len(self.columns))), *places.values()})
         filled = ", ".join(f"nullif(trim(f{at}, ' \t\xa0\x1a'), '')" for at in telling)
         is_header = " AND ".join(f"trim({sql}) = {literal(name)}" for name, sql in sql_of.items())
-        is_data = f"WHERE coalesce({filled}) IS NOT NULL AND ({is_header}) IS NOT TRUE"
+        # Trimming costs thrice the reading, so one glance settles all but the odd row.
+        name, sql = next(iter(sql_of.items()))
+        plainly_data = f"{sql} BETWEEN '!' AND '~' AND NOT contains({sql}, {literal(name)})"
+        is_data = f"""WHERE CASE WHEN {plainly_data} THEN true
+                      ELSE coalesce({filled}) IS NOT NULL AND ({is_header}) IS NOT TRUE END"""
         delivered = 0
         if self._header_lines == 1 and not self._spaced_quotes:
             # Errors that arise while a result streams arrive from Arrow as OSError.
