@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test lint browser bundle lock
+.PHONY: lab test test-colab lint browser bundle lock
 
 lab: .venv/installed
 	$(BIN)/jupyter lab notebooks/cohorts.ipynb $(LAB_OPTIONS)
 
 test: lint browser
 	$(BIN)/pytest
+	$(MAKE) test-colab
+
+test-colab: .venv/colab/installed
+	PYTHONPATH=$(CURDIR)/.venv/colab $(BIN)/pytest -q \
+		--ignore tests/browser --ignore tests/test_notebooks.py --ignore tests/test_package.py
 
 lint: .venv/installed node_modules/installed
 	$(BIN)/ruff check .
@@ -30,6 +35,11 @@ lock:
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
+	touch $@
+
+.venv/colab/installed: requirements-colab.lock .venv/installed
+	rm -rf .venv/colab
+	$(BIN)/python -m pip install --quiet --no-deps --target .venv/colab --requirement $<
 	touch $@
 
 node_modules/installed: package-lock.json

@@ -25,7 +25,7 @@ model.cannot_link(*model.groups_)
 """
 # Milliseconds from a click on Retrain until the points begin to glide to the new round's map.
 TIME_A_ROUND = """root => new Promise((resolve) => {
-    const map = root.querySelector(".idml-map"), caption = root.querySelector(".idml-caption");
+    const map = root.querySelector(".idml-map"), caption = root.querySelector(".idml-map-caption");
     const status = root.querySelector("[role=status]"), round = status.textContent.split(" ")[1];
     const started = performance.now();
     root.querySelector(".idml-primary").click();

@@ -1,5 +1,6 @@
 """The package as someone gets it who has no checkout and no Node."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,13 @@ def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
 def test_the_import_loads_nothing_heavy():
     loaded = python("-c", "import sys, idml_widget; print(*sys.modules)").split()
     assert not {"numpy", "pandas", "torch", "umap"} & set(loaded)
+
+
+def test_the_widgets_share_no_style_but_the_base():
+    """Both style sheets apply to the whole page."""
+
+    def classes(folder):
+        text = "".join(path.read_text() for path in (ROOT / "js" / folder).rglob("*.css"))
+        return set(re.findall(r"\.(idml-[\w-]+)", text))
+
+    assert classes("cohort") & classes("rules") <= classes("ui")

@@ -15,7 +15,8 @@ from idml_widget.data.ragged import pick
 STAGES = ("first fifth", "second fifth", "middle", "fourth fifth", "last fifth")
 _STANDARD_ERRORS = 2.0
 _FEWEST_NUMBERS = 5
-_QUALIFIER = re.compile(r"(?<=\w)(?:, | without | \()")  # where the gist of a code's title ends
+# What a code's title can do without: asides in brackets, and the qualifiers that follow its gist.
+_QUALIFIER = re.compile(r"(?<=\w)(?: \([^)]*\)|(?:, | without ).*)")
 
 
 def compare(
@@ -82,7 +83,7 @@ def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) ->
             name = f"{'Late' if row.effect > 0 else 'Early'} {what}"
         else:
             continue
-        name = _QUALIFIER.split(name)[0]
+        name = _QUALIFIER.sub("", name)
         name = shorten(name, 40, placeholder="…") if " " in name[:39] else name[:40]
         if name not in taken:
             return str(name)

@@ -148,6 +148,11 @@ class CohortModel(StudyEditor):
         return pd.DataFrame(summaries).rename_axis("round")
 
     @property
+    def losses_(self) -> list[float]:
+        """The training loss at each step of the last round."""
+        return list(self._study.round.history[-1].losses)
+
+    @property
     def moves_(self) -> pd.DataFrame:
         """The patients who changed cohort in the last round, with `before` and `after`."""
         latest = self._study.round

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from idml_widget.progress import Job, Progress
 
@@ -97,6 +98,7 @@ def _shared_process() -> _Process:
 def _prepare_worker() -> None:
     # loky would take the memory that UMAP's compiled code needs for a leak, and start afresh.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
+    tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed process leaks
     if hasattr(os, "nice"):
         os.nice(5)  # compiling must not slow a round that the analyst is waiting for
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts the whole process group

@@ -31,7 +31,7 @@ export function statusLine(app: App): HTMLElement {
 /** Says what the map is, or why there is none yet. */
 export function mapCaption(app: App): HTMLElement {
   const { state } = app.store;
-  const element = h("span", { class: "idml-caption" });
+  const element = h("span", { class: "idml-map-caption" });
   app.store.watch(["map", "training", "progress"], () => {
     const { map, training, progress } = state;
     element.classList.toggle("idml-alone", !map);

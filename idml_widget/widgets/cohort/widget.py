@@ -188,7 +188,7 @@ class CohortWidget(BridgeWidget):
     @command
     def _loss_chart(self) -> dict[str, Any] | None:
         live = self._trainer.busy
-        losses = tuple(self._losses) if live else self._model._study.round.history[-1].losses
+        losses = tuple(self._losses) if live else self._model.losses_
         return as_json(plots.loss(losses)) if losses else None
 
     @command

@@ -52,7 +52,7 @@ function nextStep(app: App): Child {
       h("h3", {}, "Show the map what you mean"),
       h(
         "ol",
-        { class: "idml-steps" },
+        { class: "idml-first-steps" },
         step("Lasso", " patients who belong together. You will see what they have in common."),
         step("New group", " must-links them. Make a group for each kind of patient you want."),
         step("Cannot-link", " the groups that must stay apart."),
@@ -130,7 +130,7 @@ function chip(app: App, near: Side, far: Side): HTMLElement {
   const label = `Remove the cannot-link between ${near.name} and ${far.name}`;
   return h(
     "span",
-    { class: "idml-chip" },
+    { class: "idml-apart" },
     h("span", { class: "idml-clip" }, far.name),
     iconButton("close", label, () => app.act("remove_link", { sides })),
   );
