@@ -56,14 +56,14 @@ class CodeOptions:
         """The user's titles for one field's values, with those that name no field if `shared`."""
         flat: dict[object, object] = {}
         for key, title in self.titles.items() if self.titles is not None else ():
-            if isinstance(title, Mapping | pd.Series):
+            if not isinstance(title, str) and isinstance(title, Mapping | pd.Series):
                 flat.update(title.items() if fold(key) == fold(name) else ())
             elif shared or str(key).startswith(f"{name}="):
                 flat[key] = title
         return {
             code.removeprefix(f"{name}="): str(title)
             for code, title in zip(id_texts(flat), flat.values(), strict=True)
-            if not pd.isna(title)
+            if isinstance(title, str) or not pd.isna(title)
         }
 
     def _field(

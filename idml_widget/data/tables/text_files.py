@@ -141,17 +141,19 @@ class FixedWidthPart:
         self.columns = list(spans)
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
+        # Bytes are cut at once, where characters are counted from the start of the line.
         sql_of = {
-            column: "nullif(trim(line[{}:{}]), '')".format(*self._spans[column])
+            column: "nullif(trim(decode(bytes[{}:{}])), '')".format(*self._spans[column])
             for column in columns
         }
         rows = f"""
+            (SELECT encode(line) AS bytes FROM
             read_csv({path_literal(self._path)}, auto_detect = false, header = false,
                      delim = '\x1f', quote = '', escape = '', columns = {{'line': 'VARCHAR'}},
                      strict_mode = false, compression = {_compression(self._path)},
                      skip = {self._skip}, hive_partitioning = false)
-            WHERE CASE WHEN strlen(line) >= {self._shortest} THEN line[1] <> ' ' OR trim(line) <> ''
+            WHERE CASE WHEN strlen(line) >= {self._shortest} THEN trim(line) <> ''
                        WHEN coalesce(trim(line, ' \x1a'), '') = '' THEN false
-                       ELSE error('a line is shorter than its load program says') END"""
+                       ELSE error('a line is shorter than its load program says') END)"""
         with connect() as connection:
             yield from stream(connection, rows, sql_of, hints)
