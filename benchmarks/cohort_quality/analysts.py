@@ -26,7 +26,7 @@ def cohorts(model: iw.CohortModel) -> np.ndarray:
 
 
 def guided(model: iw.CohortModel, task: Task, pool: np.ndarray) -> Iterator[np.ndarray]:
-    """Label whom `suggest` offers from the pool, a batch a round, and yield each round's cohorts."""
+    """Label whom `suggest` offers from the pool, a batch a round. Yields each round's cohorts."""
     while True:
         rows = task.journeys.rows(model.suggest(BATCH, among=task.journeys.ids[pool]).index)
         yield teach(model, task, rows, task.labels[rows])

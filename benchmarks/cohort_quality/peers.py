@@ -39,12 +39,18 @@ def tfidf(journeys: iw.Journeys) -> sparse.csr_matrix:
 
 
 @cache
+def components(journeys: iw.Journeys) -> np.ndarray:
+    return TruncatedSVD(64, random_state=0).fit_transform(tfidf(journeys))
+
+
 def reduced(journeys: iw.Journeys) -> np.ndarray:
-    return normalize(TruncatedSVD(64, random_state=0).fit_transform(tfidf(journeys)))
+    return normalize(components(journeys))
 
 
 def kmeans(task: Task, seed: int) -> np.ndarray:
-    return KMeans(task.n_cohorts, n_init=10, random_state=seed).fit_predict(reduced(task.journeys))
+    """On rows as they come. Unit rows suit the other peers, but make this one worse."""
+    model = KMeans(task.n_cohorts, n_init=10, random_state=seed)
+    return model.fit_predict(components(task.journeys))
 
 
 def logistic(task: Task, rows: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:

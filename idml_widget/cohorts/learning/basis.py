@@ -62,12 +62,9 @@ class Basis:
             steps = self.reader.read(events)
             memory = finish(self.encoder.remember(steps, device)) if self.encoder else None
             features = self.scaling.apply(describe(events, self.codebook, memory))
-            parts.append(self.locate(features, steps))
+            context = _context(features, self.axes, self.origin)
+            parts.append(Patients(features, steps, context, _neighbours(context, self.landmarks)))
         return Patients.join(parts)
-
-    def locate(self, features: Sparse, steps: Steps) -> Patients:
-        context = _context(features, self.axes, self.origin)
-        return Patients(features, steps, context, _neighbours(context, self.landmarks))
 
 
 def learn_basis(
@@ -78,7 +75,7 @@ def learn_basis(
     n_updates: int,
     device: str,
     rng: np.random.Generator,
-) -> Job[tuple[Basis, Patients]]:
+) -> Job[Basis]:
     """Without `hidden` there is no LSTM."""
     yield Progress("Reading journeys")
     rows = at_most(np.arange(len(journeys.ids)), SAMPLE, rng)
@@ -110,12 +107,9 @@ def learn_basis(
     yield Progress("Finding structure", 4, 5)
 
     some = at_most(np.arange(len(rows)), LANDMARKS, rng)
-    basis = Basis(
+    return Basis(
         codebook, reader, encoder, scaling, axes, origin, rows[some], context[some], centres
     )
-    if len(rows) == len(journeys.ids):
-        return basis, basis.locate(features, steps)
-    return basis, (yield from basis.read(journeys, device))
 
 
 def _context(features: Sparse, axes: Floats, origin: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, at_most
 from idml_widget.cohorts.learning.blocks import Blocks
-from idml_widget.cohorts.learning.kmeans import kmeans, nearest, squared_distances
+from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
 from idml_widget.cohorts.links import Links
 
 MAX_EXAMPLES = 1_000  # bounds the kernel matrix
@@ -34,7 +34,7 @@ class Classes:
 def count_classes(context: Floats, natural: Ints, links: Links) -> int:
     """How many cohorts the links and the clusters they leave untouched call for."""
     marked = _marked_classes(context, natural, links, None)
-    return int(marked.max() + 1 + _untouched(natural, marked).sum())
+    return int(marked.max() + 1 + _foreign(context, natural, marked).sum())
 
 
 def find_classes(
@@ -44,30 +44,49 @@ def find_classes(
     label = _marked_classes(context, natural, links, n_cohorts)
     n_marked = int(label.max()) + 1
     untouched = _untouched(natural, label)
+    if n_cohorts != n_marked + untouched.sum():
+        untouched = _foreign(context, natural, label)
     n_free = int(untouched.sum()) if n_cohorts is None else n_cohorts - n_marked
     unlinked = np.flatnonzero(label < 0)
     spans = _spans(natural, label)
-    branch = _branches(spans)
-    found = np.full(len(unlinked), -1)
+    owners, homes = np.nonzero(spans)
+    # A lasso is a small patch. Where no other class shares its cluster, it stands for all of that.
+    owners = np.where(spans.sum(axis=0)[homes] == 1, owners, -1)
+    guess = np.full(len(unlinked), -1)
     if n_free == untouched.sum():
-        found = np.where(untouched, np.cumsum(untouched) - 1, -1)[natural[unlinked]]
-        # A lasso is a small patch. Where it has a cluster to itself, it stands for all of that.
-        alone = spans & (spans.sum(axis=0) == 1) & (spans.sum(axis=1, keepdims=True) == 1)
-        for owner, cluster in np.argwhere(alone):
-            label[at_most(unlinked[natural[unlinked] == cluster], STAND_INS, rng)] = owner
+        of_cluster = np.where(untouched, n_marked + np.cumsum(untouched) - 1, -1)
+        of_cluster[homes] = np.where(spans.sum(axis=1)[owners] == 1, owners, -1)
+        guess = of_cluster[natural[unlinked]]
     elif n_free and len(unlinked):
-        # A class gets an anchor in every cluster it spans, so no free centre can take half of it.
-        anchors = [
-            context[(label == owner) & (natural == cluster)].mean(axis=0)
-            for owner, cluster in np.argwhere(spans)
-        ]
+        if _cut_across(spans):
+            # The analyst is after something other than these clusters, so look past them.
+            axes = np.linalg.svd(
+                means(context, natural, context[: spans.shape[1]]) - context.mean(axis=0),
+                full_matrices=False,
+            )[2][:-1]
+            context = context - context @ axes.T @ axes
+            anchors = [context[label == owner].mean(axis=0) for owner in range(n_marked)]
+            owners = np.full(n_marked, -1)
+        else:
+            # An anchor in each cluster that a class spans, so no free centre can take half of it.
+            anchors = [
+                context[(label == owner) & (natural == cluster)].mean(axis=0)
+                for owner, cluster in np.argwhere(spans)
+            ]
         centres = kmeans(context[unlinked], min(n_free, len(unlinked)), rng, anchors)
-        found = nearest(context[unlinked], centres) - len(anchors)
-    free = np.unique(found[found >= 0])
-    for index, cluster in enumerate(free):
-        label[at_most(unlinked[found == cluster], STAND_INS, rng)] = n_marked + index
+        guess = np.r_[owners, n_marked + np.arange(n_free)][nearest(context[unlinked], centres)]
+
+    free = np.unique(guess[guess >= n_marked])
+    for owner, guessed in enumerate(np.r_[np.arange(n_marked), free]):
+        label[at_most(unlinked[guess == guessed], STAND_INS, rng)] = owner
+    branch = _branches(spans)
     branch = np.r_[branch, branch.max() + 1 + np.arange(len(free))]
     return Classes(branch if branch.any() else np.arange(len(branch)), label)
+
+
+def _cut_across(spans: Flags) -> bool:
+    """Whether most clusters are shared by classes that are not confined to one."""
+    return bool((spans[spans.sum(axis=1) > 1].sum(axis=0) > 1).mean() >= 0.5)
 
 
 def _branches(spans: Flags) -> Ints:
@@ -126,5 +145,19 @@ def _untouched(natural: Ints, label: Ints) -> Flags:
     """The clusters that the feedback says next to nothing about."""
     sizes = np.bincount(natural)
     counts = _overlap(natural, label).sum(axis=0)
-    sparse = counts < 0.6 * sizes * counts.sum() / len(natural)
-    return sparse & ~_spans(natural, label).any(axis=0)
+    thin = counts < 0.6 * sizes * counts.sum() / len(natural)
+    return thin & ~_spans(natural, label).any(axis=0)
+
+
+def _foreign(context: Floats, natural: Ints, label: Ints) -> Flags:
+    """The untouched clusters that resemble no class, and so are cohorts of their own."""
+    untouched = _untouched(natural, label)
+    if not _branches(_spans(natural, label)).any():
+        return untouched  # feedback about one cohort says nothing of the others
+    directions = []
+    for owner, count in ((label, label.max() + 1), (natural, len(untouched))):
+        middles = means(context[owner >= 0], owner[owner >= 0], context[:count]) - context.mean(0)
+        directions.append(middles / np.maximum(np.linalg.norm(middles, axis=1)[:, None], 1e-6))
+    # The more of the map is marked, the likelier that the classes are meant to cover all of it.
+    bar = max(0.0, 0.3 * (2 * untouched[natural].mean() - 1))
+    return untouched & ((directions[0] @ directions[1].T).max(axis=0) <= bar)

@@ -1,4 +1,4 @@
-"""Help with giving feedback: likely strays, whom to review next, and how well the links carry over."""
+"""Help with giving feedback: likely strays, whom to review next, and how well it carries."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def stray_chance(metric: Metric, links: Links) -> Floats:
 
 @one_thread()
 def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
-    """The share of linked pairs that hold when each patient is placed by a fit that never saw it."""
+    """The share of linked pairs that hold when each patient is placed by a fit without it."""
     if links.linked(len(metric.embedding)).sum() < MIN_LINKED:
         return None
     judged = _judge(metric, links, np.random.default_rng(seed))

@@ -38,15 +38,20 @@ class Heads:
 
     branch: Ints  # [classes]
     top: Head
-    within: dict[int, Head]  # by branch
+    within: tuple[Head, ...]  # in the order of `split_branches`
+    sharpness: float  # how far apart the classes are drawn; it grows with the evidence
 
     def judge(self, patients: Patients, memory: Floats | None) -> tuple[Floats, Floats]:
-        """Scores and chances, both [patients, classes]."""
+        """Places on a simplex with a corner for each class, and chances; [patients, classes]."""
         top = self.top.scores(patients, memory)
         scores = top[:, self.branch]
         chances = softmax(self.top.certainty * top, axis=1)[:, self.branch]
-        for branch, head in self.within.items():
+        for branch, head in zip(split_branches(self.branch), self.within, strict=True):
             inner = head.scores(patients, memory)
             scores[:, self.branch == branch] += inner - inner.max(axis=1, keepdims=True)
             chances[:, self.branch == branch] *= softmax(head.certainty * inner, axis=1)
-        return scores, chances
+        return softmax(self.sharpness * scores, axis=1), chances
+
+
+def split_branches(branch: Ints) -> Ints:
+    return np.flatnonzero(np.bincount(branch) > 1)

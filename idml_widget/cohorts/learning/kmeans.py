@@ -12,6 +12,7 @@ from idml_widget.cohorts.learning.arrays import Floats, Ints, at_most
 
 MAX_COHORTS = 12  # when the data decide
 SAMPLE = 4_000
+PULL = 0.25  # of an anchor on its centre
 
 
 def squared_distances(points: Floats, centres: Floats) -> Floats:
@@ -40,18 +41,18 @@ def kmeans(
     anchors: Sequence[Floats] = (),
     n_starts: int = 8,
 ) -> Floats:
-    """Centres: one held halfway to each anchor, then `n_free` more. The best of several starts."""
+    """Centres: one held near each anchor, then `n_free` more. The best of several starts."""
     points = points[at_most(np.arange(len(points)), max(SAMPLE, 20 * n_free), rng)]
     tied = np.array(anchors, dtype=points.dtype).reshape(-1, points.shape[1])
     best, least = tied, np.inf
     for _ in range(n_starts if n_free else 1):
-        centres, labels = _spread_out(points, tied, n_free, rng), None
+        centres, labels = _spread_out(points, tied, n_free, rng), np.full(len(points), -1)
         for _ in range(25):
             previous, labels = labels, nearest(points, centres)
-            if previous is not None and (labels != previous).mean() < 0.002:
+            if (labels != previous).mean() < 0.002:
                 break
             centres = means(points, labels, centres)
-            centres[: len(tied)] = (centres[: len(tied)] + tied) / 2
+            centres[: len(tied)] += PULL * (tied - centres[: len(tied)])
         inertia = squared_distances(points, centres).min(axis=1).sum()
         if inertia < least:
             best, least = centres, inertia

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints
 from idml_widget.cohorts.learning.basis import Basis, Patients, learn_basis
@@ -17,7 +16,6 @@ from idml_widget.cohorts.links import Links
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, finish
 
-SHARPNESS = 1.0
 CONTEXT_WEIGHT = 0.4
 
 
@@ -60,7 +58,7 @@ def pretrain(
 
     `hidden` is the size of the LSTM's state, and `n_updates` the number of batches it trains on.
     """
-    basis, patients = yield from learn_basis(
+    basis = yield from learn_basis(
         journeys,
         dimensions=dimensions,
         hidden=hidden if use_lstm else None,
@@ -68,6 +66,7 @@ def pretrain(
         device=device,
         rng=np.random.default_rng(seed),
     )
+    patients = yield from basis.read(journeys, device)
     natural = np.unique(nearest(patients.context, basis.natural_centres), return_inverse=True)[1]
     return Metric(basis, patients, natural, device, basis.encoder, patients.context)
 
@@ -88,11 +87,11 @@ def retrain(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -
     heads, encoder, memory = yield from teach(
         basis, patients, metric.encoder, classes, metric.device, rng
     )
-    scores, chances = heads.judge(patients, memory)
-    embedding = _embed(scores, patients.context)
+    places, chances = heads.judge(patients, memory)
+    embedding = _embed(places, patients.context)
     return replace(metric, encoder=encoder, embedding=embedding, heads=heads, chances=chances)
 
 
-def _embed(scores: Floats, context: Floats) -> Floats:
-    """Each class has a corner of a simplex, and the context keeps the structure within classes."""
-    return np.hstack([softmax(SHARPNESS * scores, axis=1), CONTEXT_WEIGHT * context])
+def _embed(places: Floats, context: Floats) -> Floats:
+    """The places part the classes, and the context keeps the structure within each."""
+    return np.hstack([places, CONTEXT_WEIGHT * context])

@@ -18,7 +18,8 @@ from idml_widget.cohorts.learning.kmeans import means, squared_distances
 FOLDS = 5
 NOISE = 1.2  # variance of a label, where the kernel's is 1
 ECHO = 3.0  # how much of that noise the members of one lassoed patch share, against 1 of their own
-PRIOR_WIDTH = 0.7  # of the views' log weights; wider overfits a few hundred examples
+REGION_NOISE = 0.5
+PRIOR_WIDTH = 0.4  # of the views' log weights; wider overfits a few hundred examples
 CHANCE_LEVEL = 2.0  # squared z-score past which a feature gets extra prior variance
 FOCUS = 0.2  # that extra, for each unit of excess
 MAX_TELLING = 100
@@ -40,8 +41,9 @@ def regress(
     """Fit the features of the patients at `rows` to `labels`. `view` is each feature's view."""
     features = patients.features[rows]
     used = np.flatnonzero(np.bincount(features.indices, minlength=len(view)))
-    noise = _noise(patients.neighbours[rows], labels)
-    problem = _Problem(features[:, used], view[used], labels, noise, rng)
+    patches = _patches(patients.neighbours[rows], labels)
+    noise = NOISE * patches + _regions(patients.context[rows], patches, labels)
+    problem = _Problem(features[:, used], view[used], labels, patches, noise, rng)
 
     fold = np.empty(len(labels), dtype=int)
     fold[np.lexsort((rng.random(len(labels)), labels))] = np.arange(len(labels)) % FOLDS
@@ -78,16 +80,23 @@ class _Problem:
     """The examples with their fitted kernel, to be solved on all of them or on some."""
 
     def __init__(
-        self, features: Sparse, view: Ints, labels: Ints, noise: Floats, rng: np.random.Generator
+        self,
+        features: Sparse,
+        view: Ints,
+        labels: Ints,
+        patches: Floats,
+        noise: Floats,
+        rng: np.random.Generator,
     ) -> None:
         self.features, self.mean = features, features.mean(axis=0).astype(np.float64)
         self.targets = class_targets(labels, int(labels.max()) + 1)
-        self.noise, self.repeats = NOISE * noise, float(noise.sum()) / len(labels)
+        self.noise, self.repeats = noise, float(patches.sum()) / len(labels)
         some = at_most(np.arange(len(labels)), 300, rng)
-        views, view = np.unique(view, return_inverse=True)
         by_column = features[some].tocsc()
-        kernels = np.array([_kernel(by_column[:, view == v].tocsr()) for v in range(len(views))])
-        weights = _view_weights(kernels, noise[np.ix_(some, some)], self.targets[some])
+        kernels = np.array(
+            [_kernel(by_column[:, view == v].tocsr()) for v in range(view.max(initial=0) + 1)]
+        )
+        weights = _view_weights(kernels, patches[np.ix_(some, some)], self.targets[some])
         self.prior = weights[view]
         self.kernel = _kernel(features @ sparse.diags_array(np.sqrt(self.prior)))
 
@@ -109,11 +118,20 @@ class _Problem:
         return variances[:, None] * (features.T @ dual - np.outer(self.mean, dual.sum(axis=0)))
 
 
-def _noise(neighbours: Sparse, labels: Ints) -> Floats:
+def _patches(neighbours: Sparse, labels: Ints) -> Floats:
     """Correlation of the labels' errors. Members with the same neighbours were caught together."""
     shared = (neighbours @ neighbours.T).toarray().astype(np.float64) * (labels[:, None] == labels)
     size = np.sqrt(np.maximum(np.diag(shared), 1e-9))
     return (np.eye(len(labels)) + ECHO * shared / size / size[:, None]) / (1 + ECHO)
+
+
+def _regions(context: Floats, patches: Floats, labels: Ints) -> Floats:
+    """Further shared error among lassos from one region, which an analyst tends to return to."""
+    leading = context[:, :16].astype(np.float64)
+    leading /= np.maximum(np.linalg.norm(leading, axis=1, keepdims=True), 1e-6)
+    lassoed = np.clip((patches.sum(axis=1) - 1) / 2, 0, 1)
+    nearness = np.exp(-squared_distances(leading, leading) / 0.6)
+    return REGION_NOISE * np.outer(lassoed, lassoed) * nearness * (labels[:, None] == labels)
 
 
 def class_targets(labels: Ints, n_classes: int) -> Floats:

@@ -14,21 +14,20 @@ from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints
 from idml_widget.cohorts.learning.basis import Basis, Patients
 from idml_widget.cohorts.learning.classes import Classes
 from idml_widget.cohorts.learning.encoder import Encoder, tune_encoder
-from idml_widget.cohorts.learning.heads import Head, Heads
+from idml_widget.cohorts.learning.heads import Head, Heads, split_branches
 from idml_widget.cohorts.learning.kmeans import means, squared_distances
 from idml_widget.cohorts.learning.regression import Regression, class_targets, regress
 from idml_widget.progress import Job, Progress
 
-SMOOTHING = 1.0  # weight of the neighbours' scores beside a patient's own
-SELF_TRAINING = 0.5  # the same, of the scores fitted to everyone's guessed class
+HOPS = 3  # from neighbour to neighbour, over which scores are averaged
+SELF_TRAINING = 0.5  # weight of the scores fitted to everyone's guessed class
 TIE = 0.5  # how near a class's centre stays to its marked members
-SIZE_BIAS = 0.15  # how much a doubtful patient leans to the larger class
+SIZE_BIAS = 0.12  # how much a doubtful patient leans to the larger class
 LSTM_SHARE = 0.5
 LSTM_UPDATES = 120
 MARKED_SHARE = 0.25  # of the LSTM's training draws
 FIRMNESS = 4.0  # the factor from scores to the log chances that the LSTM is taught
-HOPS = 2
-ROUNDS = 2
+FULL_EVIDENCE = 40  # independent examples per class at which the map has a sharpness of 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,7 @@ class _Lesson:
     targets: Floats  # [patients, classes] for the LSTM; zero for the others
     odds: Floats  # [patients] of being drawn to train the LSTM
     lstm_share: float
+    evidence: float  # independent examples per class
 
     def with_lstm(self, memory: Floats, readout: Floats) -> Head:
         """Average the head with the LSTM's scores, once those have the same mean and size."""
@@ -71,17 +71,16 @@ def teach(
     rows = classes.examples(rng)
     labels = classes.of_patient[rows]
     branches = classes.branch[labels]
-    split = np.flatnonzero(np.bincount(classes.branch) > 1).tolist()
     everyone = np.ones(len(patients.context), dtype=bool)
     lessons = [(yield from _learn(basis, patients, everyone, rows, branches, rng))]
-    for branch in split:
+    for branch in split_branches(classes.branch):
         inside, among = branches == branch, lessons[0].scores.argmax(axis=1) == branch
         among[rows[inside]] = True
         parts = np.unique(labels[inside], return_inverse=True)[1]
         lessons.append((yield from _learn(basis, patients, among, rows[inside], parts, rng)))
 
     heads, memory = [lesson.head for lesson in lessons], None
-    if encoder is not None and basis.encoder is not None and LSTM_SHARE:
+    if encoder is not None and basis.encoder is not None:
         # Halfway back to its pretrained weights, so that feedback since withdrawn fades away.
         encoder, readouts = yield from tune_encoder(
             replace(encoder, weights=(encoder.weights + basis.encoder.weights) / 2),
@@ -94,11 +93,9 @@ def teach(
         )
         memory = yield from encoder.remember(patients.steps, device)
         heads = [lesson.with_lstm(memory, r) for lesson, r in zip(lessons, readouts, strict=True)]
-    return (
-        Heads(classes.branch, heads[0], dict(zip(split, heads[1:], strict=True))),
-        encoder,
-        memory,
-    )
+    # A map that commits early only invites lassos that confirm it.
+    sharpness = float(np.clip(lessons[0].evidence / FULL_EVIDENCE, 0.5, 1.5))
+    return Heads(classes.branch, heads[0], tuple(heads[1:]), sharpness), encoder, memory
 
 
 def _learn(
@@ -138,7 +135,7 @@ def _learn(
     targets[rows] = np.eye(len(shift))[labels]
     odds = (1 - MARKED_SHARE) * among / among.sum()
     odds[rows] += MARKED_SHARE * regression.trust / (regression.trust.sum() + 1e-9)
-    return _Lesson(head, scores, among, targets, odds, lstm_share)
+    return _Lesson(head, scores, among, targets, odds, lstm_share, regression.evidence / len(shift))
 
 
 def _spread(
@@ -148,7 +145,7 @@ def _spread(
 
     Returns the weights from neighbours and from context, and the scores with both added.
     """
-    from_neighbours = SMOOTHING * regression.scores[basis.landmark_rows]
+    from_neighbours = regression.scores[basis.landmark_rows]
     for _ in range(HOPS - 1):
         from_neighbours = patients.neighbours[basis.landmark_rows] @ from_neighbours
     scores = smoothed = regression.scores + patients.neighbours @ from_neighbours
@@ -156,7 +153,7 @@ def _spread(
     context = patients.context[among].astype(np.float64)
     context -= context.mean(axis=0)
     gram = context.T @ context + np.eye(context.shape[1])
-    for _ in range(ROUNDS):
+    for _ in range(2):
         turn, shift, _ = _settle(scores[among], scores[rows], labels)
         guesses = (scores @ turn + shift).argmax(axis=1)
         guesses[rows] = labels
