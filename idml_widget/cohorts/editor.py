@@ -149,10 +149,11 @@ class StudyEditor(BaseEstimator):
 
     def _take(self, step: Step, more_cohorts: int = 0) -> Self:
         def edit(study: Study) -> Study:
-            edited, given, wanted = edits.apply(study, step), self.n_cohorts, self._wanted_cohorts
-            if not more_cohorts or given is None or wanted is None or edited is study:
+            edited = edits.apply(study, step)
+            if not more_cohorts or edited is study:
                 return edited
-            return replace(edited, resized=(given, max(wanted + more_cohorts, 1)))
+            count = (self._wanted_cohorts or len(study.names)) + more_cohorts
+            return replace(edited, resized=(self.n_cohorts, max(count, 1)))
 
         return self._edit(step.method.replace("_link", "-link").replace("_", " "), edit)
 

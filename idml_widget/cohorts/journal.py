@@ -33,7 +33,7 @@ def calls(study: Study, ids: pd.Index) -> Iterator[Call]:
                 yield {"call": "set_params", "options": {"n_cohorts": n_cohorts}}
             yield {"call": "refine"}
             continue
-        if step.method in ("split", "merge") and n_cohorts is not None:
+        if step.method in ("split", "merge"):
             n_cohorts = "changed"
         yield _call(step, ids)
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import orthogonal_procrustes
 
-from idml_widget.cohorts import umap_process
+from idml_widget.cohorts import landmarks, umap_process
 from idml_widget.progress import Job
 
 Points: TypeAlias = NDArray[np.float32]
 
-_FIRST_EPOCHS, _LATER_EPOCHS = 300, 150
+_FIRST_EPOCHS, _LATER_EPOCHS = 300, 100
+_MOST_FOR_UMAP, _LANDMARKS = 8_000, 4_000
 # Rounds that nobody looked at are mapped when a later one is, so that the map is the same with or
 # without a widget. Past this many points in all, they are passed over.
 _MOST_CAUGHT_UP = 50_000
@@ -70,16 +71,24 @@ class Layout:
         if self.points is not None:
             return self.points
         start = self.sketch if before is None else (yield from before.draw())
+        sample = np.arange(len(start))
+        if len(sample) > _MOST_FOR_UMAP:  # the same patients in every round
+            sample = np.random.default_rng(self._seed).choice(sample, _LANDMARKS, replace=False)
         # UMAP spreads identical rows into a cloud, so each is placed once.
-        rows = np.ascontiguousarray(self._embedding)
+        rows = np.ascontiguousarray(self._embedding[sample])
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
         if len(first) <= umap_process.NEIGHBOURS:
             points = self.sketch
         else:
             epochs = _FIRST_EPOCHS if before is None else _LATER_EPOCHS
-            placed = yield from umap_process.embed(rows[first], start[first], epochs, self._seed)
-            points = placed[copy_of]
+            points = yield from umap_process.embed(
+                rows[first], start[sample[first]], epochs, self._seed
+            )
+            if len(sample) < len(start):
+                points = yield from landmarks.place(self._embedding, rows[first], points)
+            else:
+                points = points[copy_of]
         self.points, self._before = aligned(points, start), None
         return self.points
 

@@ -52,6 +52,8 @@ def next_round(start: Study, n_cohorts: int | None) -> Job[Callable[[Study], Stu
         study = _concluded(start, metric, cohorts, start.settings, n_cohorts, losses, held_back)
         for step in present.journal[seen:]:  # feedback given meanwhile comes after the round
             study = edits.apply(study, step)
+        if start.resized and start.resized[0] is None and present.resized is start.resized:
+            return replace(study, round=replace(study.round, n_cohorts=None))  # chosen again next
         return replace(study, resized=present.resized)
 
     return swap_in

@@ -72,8 +72,8 @@ class Study:
     """`n_cohorts`, `use_lstm` and `random_state` at the fit."""
     journal: tuple[Step, ...]
     """Every edit and round since."""
-    resized: tuple[int, int] | None = None
-    """The `n_cohorts` that was given, and what splits and merges have made of it."""
+    resized: tuple[int | None, int] | None = None
+    """The model's `n_cohorts`, and what splits and merges made of it: for one round, if None."""
 
     @property
     def labels(self) -> Labels:

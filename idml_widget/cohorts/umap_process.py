@@ -22,8 +22,6 @@ from tqdm import tqdm
 from idml_widget.progress import Job, Progress
 
 NEIGHBOURS = 15
-# Up to here an exact search is quicker than NN-descent, and needs no compiling.
-_MOST_FOR_EXACT_SEARCH = 30_000
 
 
 @dataclass
@@ -114,13 +112,13 @@ def _fit(
     settings: dict[str, Any] = {}
     if "compatibility_layout" in inspect.signature(UMAP).parameters:  # from version 0.6
         settings["compatibility_layout"] = False
-    if len(embedding) <= _MOST_FOR_EXACT_SEARCH:
-        search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(embedding)
-        distances, neighbours = search.kneighbors(embedding)
-        settings["precomputed_knn"] = (neighbours.astype(np.int32), distances.astype(np.float32))
+    # At these sizes an exact search is quicker than NN-descent, and needs no compiling.
+    search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(embedding)
+    distances, neighbours = search.kneighbors(embedding)
     mapper = UMAP(
         n_neighbors=NEIGHBOURS,
         min_dist=0.3,  # room to draw a lasso between points
+        precomputed_knn=(neighbours.astype(np.int32), distances.astype(np.float32)),
         init=start,
         n_epochs=epochs,
         random_state=seed,

@@ -4,6 +4,7 @@ import pytest
 from sklearn.manifold import trustworthiness
 
 import idml_widget as iw
+from idml_widget.cohorts import layout as layout_module
 from idml_widget.cohorts.layout import Layout, aligned
 from idml_widget.progress import finish
 from tests.cohorts.studies import journeys, teach
@@ -42,6 +43,16 @@ def test_identical_patients_share_a_point(distinct):
     points = finish(Layout(np.tile(blobs()[:distinct], (4, 1)), 0, None).draw())
     np.testing.assert_allclose(points, np.tile(points[:distinct], (4, 1)), atol=1e-5)
     assert len(np.unique(points.round(4), axis=0)) == distinct
+
+
+def test_a_map_from_landmarks_is_nearly_as_good_and_keeps_twins_together(monkeypatch):
+    embedding = np.vstack([blobs(), blobs()[:100]])
+    full = finish(Layout(embedding, 0, None).draw())
+    monkeypatch.setattr(layout_module, "_MOST_FOR_UMAP", 300)
+    monkeypatch.setattr(layout_module, "_LANDMARKS", 200)
+    points = finish(Layout(embedding, 0, None).draw())
+    np.testing.assert_allclose(points[:100], points[500:], atol=1e-3)
+    assert trustworthiness(blobs(), points[:500]) > trustworthiness(blobs(), full[:500]) - 0.04
 
 
 def test_the_map_is_lazy_and_the_same_whether_or_not_earlier_ones_were_seen():

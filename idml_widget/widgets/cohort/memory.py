@@ -23,10 +23,15 @@ Place: TypeAlias = tuple[str, int] | None
 @dataclass(frozen=True, eq=False)
 class _Kept:
     place: Place
-    fingerprint: Fingerprint
     params: dict[str, Any]
     """Those that the cell asked for, whatever was changed in the widget later."""
     model: CohortModel
+
+    def is_of(self, journeys: Journeys) -> bool:
+        own = self.model.journeys_
+        if own is journeys or len(own) != len(journeys):
+            return own is journeys
+        return not Fingerprint.of(own).differences(Fingerprint.of(journeys))
 
 
 _kept: list[_Kept] = []
@@ -45,13 +50,12 @@ class Memory:
         self.offer: dict[str, Any] | None = None
         """What the view says of an earlier study, until the analyst goes on."""
         self._model, self._params, self._place = model, model.get_params(), _this_place()
-        self._journeys, self._fingerprint = journeys, Fingerprint.of(journeys)
         if self._place is not None:
             if replaced := _showing.get(self._place):
                 replaced.close()
             _showing[self._place] = widget
 
-        same = [kept for kept in _kept if not kept.fingerprint.differences(self._fingerprint)]
+        same = [kept for kept in _kept if kept.is_of(journeys)]
         self._earlier = max(reversed(same), key=lambda k: k.place == self._place, default=None)
         self._own: _Kept | None = None
         self._offered_at: tuple[object, ...] = ()
@@ -78,10 +82,9 @@ class Memory:
         if not model._study.journal:
             self._own = None  # after a new fit, the study before it stays on offer
             return
-        if model.journeys_ is not self._journeys:
-            self._journeys, self._fingerprint = model.journeys_, Fingerprint.of(model.journeys_)
-        latest = _Kept(self._place, self._fingerprint, self._params, copy.copy(model))
-        _kept[:] = [*(kept for kept in _kept if kept is not self._own), latest][-_MOST_KEPT:]
+        latest = _Kept(self._place, self._params, copy.copy(model))
+        others = [k for k in _kept if k is not self._own and k.model._trail is not model._trail]
+        _kept[:] = [*others, latest][-_MOST_KEPT:]
         self._own = latest
 
     def set_aside(self) -> None:
@@ -92,9 +95,7 @@ class Memory:
 
     def restore(self) -> None:
         earlier = self._earlier
-        if earlier is None or earlier.fingerprint.differences(
-            Fingerprint.of(self._model.journeys_)
-        ):
+        if earlier is None or not earlier.is_of(self._model.journeys_):
             raise ValueError("There is no earlier study of these journeys to restore.")
         self._model.set_params(n_cohorts=earlier.model.n_cohorts)
         self._model._edit("restore", lambda _: earlier.model._study)

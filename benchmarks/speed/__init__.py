@@ -1,0 +1,1 @@
+"""How long each feature keeps an analyst waiting."""

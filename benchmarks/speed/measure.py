@@ -1,0 +1,45 @@
+"""Clocks, memory, and the study that the parts share."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+import idml_widget as iw
+
+SEED = 1  # not that of the tests or notebooks
+
+
+def show(what: str, value: float, unit: str = "s") -> float:
+    print(f"  {what:<48}{value:10.3f} {unit}", flush=True)
+    return value
+
+
+def timed(what: str, run: Callable[[], object], repeats: int = 1) -> float:
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        run()
+        seconds.append(time.perf_counter() - started)
+    return show(what, statistics.median(seconds))
+
+
+def peak_gigabytes(pid: int | None = None) -> float:
+    """The sum of the peaks of a process and its children."""
+    process = psutil.Process(pid)
+    statuses = [Path(f"/proc/{p.pid}/status") for p in (process, *process.children(recursive=True))]
+    return sum(int(s.read_text().split("VmHWM:")[1].split()[0]) for s in statuses) * 1024 / 1e9
+
+
+def journeys(n: int) -> "iw.Journeys":
+    return iw.datasets.make_journeys(n, random_state=SEED).to_journeys(verbose=False)
+
+
+def teach(model: "iw.CohortModel") -> "iw.CohortModel":
+    """A simulated analyst marks 50 patients of each disease."""
+    disease = model.journeys_.attributes["disease"]
+    for name, members in disease.groupby(disease, observed=True):
+        model.must_link(members.index[:50], name)
+    return model.cannot_link(*model.groups_)

@@ -1,0 +1,62 @@
+"""A whole round against UMAP's fastest refit, and the fit against a plain LSTM."""
+
+import inspect
+from pathlib import Path
+
+import numpy as np
+
+import idml_widget as iw
+from benchmarks.speed.measure import journeys, show, teach, timed
+
+
+def compare(n: int, _folder: Path) -> None:
+    import rinnd  # noqa: F401  (UMAP's fastest mode uses it where it is installed)
+    from sklearn.manifold import trustworthiness
+    from umap import UMAP
+
+    data, model = journeys(n), iw.CohortModel(verbose=False)
+    ours = timed("fit", lambda: model.fit(data))
+    show("times quicker", timed("plain LSTM", lambda: _plain_lstm(data), 2) / ours, "")
+
+    teach(model).refine().layout_  # noqa: B018  (warms UMAP's process)
+    ours = timed("round and its map", lambda: model.refine().layout_, 3)
+    embedding, refit = model.embedding_.to_numpy(), UMAP(compatibility_layout=False)
+    UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
+    show("times quicker", timed("UMAP refit", lambda: refit.fit(embedding), 3) / ours, "")
+    sample = np.random.default_rng(0).permutation(n)[:5_000]
+    for name, points in (("map", model.layout_.to_numpy()), ("refit", refit.embedding_)):
+        score = trustworthiness(embedding[sample], points[sample], n_neighbors=15)
+        show(f"trustworthiness of the {name}, on 5,000", score, "")
+
+
+def _plain_lstm(data: "iw.Journeys") -> None:
+    """As many updates of a padded LSTM of the same size, then one pass to embed every patient."""
+    import torch
+    from torch import nn
+
+    from idml_widget.cohorts.learning import encoder, pretrain
+
+    sizes = {name: p.default for name, p in inspect.signature(pretrain).parameters.items()}
+    n_codes, lengths = len(data.vocabulary), np.diff(data.visit_starts)
+    visit = np.repeat(np.arange(lengths.sum()), np.diff(data.event_starts))
+    bags = torch.zeros(lengths.sum(), n_codes, dtype=torch.uint8)
+    bags[visit, data.event_codes.astype(np.int64)] = 1
+    sequences = bags.split(lengths.tolist())
+    embed, predict = nn.Linear(n_codes, sizes["hidden"]), nn.Linear(sizes["hidden"], n_codes)
+    lstm = nn.LSTM(sizes["hidden"], sizes["hidden"], batch_first=True)
+    optimiser = torch.optim.Adam(nn.ModuleList([embed, lstm, predict]).parameters())
+
+    def padded(rows: np.ndarray) -> torch.Tensor:
+        return nn.utils.rnn.pad_sequence([sequences[row] for row in rows], batch_first=True).float()
+
+    for rows in np.random.default_rng(0).integers(
+        len(data), size=(sizes["n_updates"], encoder.BATCH)
+    ):
+        batch = padded(rows)
+        guess = predict(lstm(embed(batch[:, :-1]))[0])
+        optimiser.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(guess, batch[:, 1:]).backward()
+        optimiser.step()
+    with torch.no_grad():
+        for rows in np.array_split(np.arange(len(data)), max(len(data) // 512, 1)):
+            lstm(embed(padded(rows)))

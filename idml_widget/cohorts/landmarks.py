@@ -1,0 +1,43 @@
+"""Placing many patients on a map that UMAP drew from a sample of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from idml_widget.progress import Job, Progress
+
+Floats = NDArray[np.float32]
+
+_AROUND = 24  # the landmarks on the map, about a patient's nearest, that decide the patient's place
+_SHARPNESS = 10  # of the weights: the power of the ratio of squared distances
+_BLOCK = 512  # patients at a time, so that their distances stay in the processor's cache
+
+
+def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
+    """Each patient at a weighted mean of the `points` of the `landmarks` most like them.
+
+    Only landmarks next to the nearest one on the map count, or a patient who resembles two islands
+    would land in the empty space between them.
+    """
+    gaps, around = KDTree(points).query(points, range(1, min(_AROUND, len(points)) + 1))
+    # Means clump about the landmarks. A nudge by how each patient differs from the nearest spreads
+    # them over the room there is, and keeps identical patients together.
+    room = 0.5 * np.median(gaps, axis=1, keepdims=True)
+    sideways = np.random.default_rng(0).normal(size=(landmarks.shape[1], 2)).astype(np.float32)
+    # With a column of ones beside the patients, one product ranks the landmarks by distance.
+    ranker = np.vstack([-2 * landmarks.T, (landmarks**2).sum(axis=1)])
+    placed = np.empty((len(embedding), 2), np.float32)
+    for start in range(0, len(embedding), _BLOCK):
+        block = embedding[start : start + _BLOCK]
+        ranks = np.hstack([block, np.ones((len(block), 1), np.float32)]) @ ranker
+        nearest = ranks.argmin(axis=1)
+        near, differs = around[nearest], block - landmarks[nearest]
+        squared = np.take_along_axis(ranks, near, axis=1) + (block**2).sum(axis=1, keepdims=True)
+        squared = np.maximum(squared, 1e-9)
+        weights = (squared.min(axis=1, keepdims=True) / squared) ** _SHARPNESS
+        weights /= weights.sum(axis=1, keepdims=True)
+        nudge = differs @ sideways / (np.linalg.norm(differs, axis=1, keepdims=True) + 1e-4)
+        means = np.einsum("pl,plx->px", weights, points[near])
+        placed[start : start + _BLOCK] = means + room[nearest] * nudge
+        yield Progress("Drawing the map", start, len(embedding))
+    return placed
