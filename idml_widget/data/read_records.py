@@ -19,8 +19,8 @@ from idml_widget.data.cells import Column, columns_of, read_numbers
 from idml_widget.data.ids import read_ids
 from idml_widget.data.items import item_table
 from idml_widget.data.merge_rows import RowGroups
-from idml_widget.data.ragged import Ints
-from idml_widget.data.record_arrays import count_items, holding, item_type, pack, take
+from idml_widget.data.ragged import Ints, starts_of
+from idml_widget.data.record_arrays import count_items, holding, item_type, pack
 from idml_widget.data.record_layout import Layout, RecordOptions, lay_out
 from idml_widget.data.record_scan import Scan
 from idml_widget.data.tables import Hint, Source, Table, open_table
@@ -225,8 +225,9 @@ def _assemble(
                 np.where(banded[name][span] < 0, -1, banded[name][span] + np.int32(first))
             )
         row, entry = np.concatenate(rows), np.concatenate(entries)
-        known = entry >= 0
-        starts, packed = pack(row[known], entry[known], len(own), len(items))
+        if not (known := entry >= 0).all():
+            row, entry = row[known], entry[known]
+        starts, packed = pack(row, entry, len(own), len(items))
         if wanted:
             starts, packed, kept[span] = _filter(starts, packed, wanted)
         before = all_starts[n_records]
@@ -245,4 +246,5 @@ def _filter(
     kept = np.ones(len(starts) - 1, bool)
     for marks in wanted:
         kept &= holding(starts, packed, marks)
-    return *take(starts, packed, np.flatnonzero(kept)), kept
+    lengths = np.diff(starts)
+    return starts_of(lengths[kept]), packed[kept.repeat(lengths)], kept
