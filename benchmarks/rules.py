@@ -79,14 +79,14 @@ def values(table: pd.DataFrame, _: Peers) -> Iterator[str]:
 
 
 def _runs(path: Path, consequent: str | None, settings: dict[str, int]) -> tuple[Any, float]:
-    """Each seed's time, distinct rules evaluated and table; and this process's peak memory."""
+    """Each seed's time, last line of history and best rules; and this process's peak memory."""
     records, runs = as_records(path), []
     iw.CuckooRuleMiner  # noqa: B018 - imports are not timed
     for seed in (0, *SEEDS):
         start = time.perf_counter()
         miner = fit(records, consequent, seed, **settings)
         seconds = time.perf_counter() - start
-        runs.append((seconds, miner.history_["evaluated"].iloc[-1], listed(miner.rules_)))
+        runs.append((seconds, miner.history_.iloc[-1], listed(miner.rules_)))
         del miner
     return runs, peak_memory()
 
@@ -152,15 +152,17 @@ def niaarm(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
     rates = {}
     for consequent in ("DIED=1", None):
         (_, *runs), _ = _in_fresh_process(table, peers, consequent)
-        rates[consequent or "any"] = median(evaluated / seconds for seconds, evaluated, _ in runs)
+        name = consequent or "any"
+        rates[f"{name}, search"] = median(end["evaluated"] / end["seconds"] for _, end, _ in runs)
+        rates[f"{name}, fit"] = median(end["evaluated"] / whole for whole, end, _ in runs)
     seconds = median(run[0] for run in runs)
-    yield ", ".join(f"{name}: {rate:,.0f} distinct rules a second" for name, rate in rates.items())
+    yield "distinct rules a second: " + "; ".join(f"{k} {rate:,.0f}" for k, rate in rates.items())
     wide = peers.scratch / "wide.csv"
     usable = table.filter(regex=r"^(DX|PR)\d+$").columns.union([*CATEGORIES, *BINS])
     table[usable].to_csv(wide, index=False)
     for name, path in (("wide", str(wide)), ("one-hot", None)):
         peer = peers.run("niaarm", as_records(table), wide=path, evaluations=1000, seconds=seconds)
-        ratios = ", ".join(f"{name} {rate / peer['rate']:,.0f}x" for name, rate in rates.items())
+        ratios = "; ".join(f"{name} {rate / peer['rate']:,.0f}x" for name, rate in rates.items())
         yield (
             f"NiaARM, {name} ({peer['columns']} columns): {peer['rate']:.1f} a second ({ratios}); "
             f"{peer['found']} rules in 1,000 evaluations, {peer['in_time']} in {seconds:.2f} s"

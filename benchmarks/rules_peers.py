@@ -140,7 +140,11 @@ def pysubgroup(data: Any, consequent: str, conditions: int, count: int) -> Figur
 def kingfisher(data: Any, consequent: str, conditions: int, count: int) -> Figures:
     from kingfisher_bnb import find_rules_from_data
 
-    baskets, names = _baskets(data), data["names"].tolist()
+    table = _one_hot(data, count)
+    baskets, names = (
+        [np.flatnonzero(row).tolist() for row in table.to_numpy().copy("C")],
+        list(table),
+    )
     options = {"l_max": conditions + 1, "required_consequents": [names.index(consequent)]}
     return _timed(lambda: find_rules_from_data(baskets, len(names) - 1, min_fr=count, **options))
 

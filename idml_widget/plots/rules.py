@@ -1,6 +1,5 @@
 """Charts of a rule search."""
 
-import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -125,4 +124,4 @@ def support_confidence(rules: pd.DataFrame, chosen: pd.DataFrame | None = None) 
 
 def _wrapped(description: str) -> str:
     lines = description.replace(" & ", "\n& ").replace(" → ", "\n→ ").split("\n")
-    return "<br>".join(as_text(textwrap.shorten(line, 70, placeholder="…")) for line in lines)
+    return "<br>".join(as_text(line if len(line) <= 70 else f"{line[:69]}…") for line in lines)

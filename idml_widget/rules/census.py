@@ -68,7 +68,7 @@ def patient_variance(
 ) -> Job[np.ndarray]:
     """How much the variance of each log risk ratio grows because records share patients.
 
-    This is the sandwich estimate of Zou and Donner (2013) less Katz's, which it equals where each
+    This is the cluster-robust (sandwich) estimate less Katz's, which it equals where each
     patient has one record. It is never negative.
     """
     a, b, c, d = counts.cells

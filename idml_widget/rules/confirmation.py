@@ -19,7 +19,7 @@ def confirm(
     rules and must come from the searched records alone.
     """
     owners, forms = memory.forms(ids)
-    # All the comparisons must hold, so their largest p-value is the rule's (Berger 1982).
+    # An intersection-union test: all comparisons must hold, so the largest p-value is the rule's.
     p_values = np.zeros(len(ids))
     np.maximum.at(p_values, owners, fisher_greater(tested[ids[owners]], tested[forms]))
     # Weights of 1 / rank keep a long tail of weak candidates from drowning the strong ones.
@@ -28,7 +28,7 @@ def confirm(
 
 
 def holm(p_values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Holm's (1979) weighted step-down correction, which bounds the chance of any false finding."""
+    """Holm's weighted step-down correction, which bounds the chance of any false finding."""
     order = np.argsort(p_values / weights, kind="stable")
     remaining = np.cumsum(weights[order][::-1])[::-1]
     corrected = np.empty(len(order))

@@ -16,7 +16,7 @@ from idml_widget.rules.index import Index, holds, holds_all, is_set, rarest
 
 _WORDS_PER_ROW = 16  # looking up one row costs about as much as intersecting this many words
 _STEP_WORDS = 2**26  # rules x words counted between two reports of progress
-_THREAD_WORDS = 2**20  # with fewer rules x words, waking a thread costs more than it saves
+_THREAD_WORDS = 2**18  # with fewer rules x words, waking a thread costs more than it saves
 
 
 class Counter:

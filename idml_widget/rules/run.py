@@ -96,7 +96,7 @@ class Run:
             now = search.history[-1]
             progress = Progress("Searching", now.generation, last)
             yield Searching(**vars(progress), run=self)
-            spent = now.seconds - (before.seconds if before else 0.0)
+            spent = now.seconds - (before or search.history[0]).seconds  # compiling is left out
             limits = {
                 "generations": now.generation >= last,
                 "request": stop(),

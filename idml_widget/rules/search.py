@@ -1,4 +1,4 @@
-"""Cuckoo Search (Yang and Deb 2009) in which each nest holds one rule."""
+"""Cuckoo Search in which each nest holds one rule."""
 
 import time
 from dataclasses import dataclass
@@ -99,13 +99,12 @@ class Search:
 
         fitness = self.memory.table.fitness
         hosts = self.rng.permutation(len(nests))
-        hatching = np.flatnonzero((fitness[eggs] > fitness[nests[hosts]]) & ~np.isin(eggs, nests))
-        # No rule takes two nests: otherwise the best one would soon fill them all.
-        hatching = hatching[np.unique(eggs[hatching], return_index=True)[1]]
+        fitter = np.flatnonzero(fitness[eggs] > fitness[nests[hosts]])
+        hatching = fitter[_first_copies(eggs[fitter], nests)]
         nests[hosts[hatching]] = eggs[hatching]
         survivors = self._fittest_first(nests)[: len(nests) - abandoned]
         # A nest rebuilt as a copy of another stays empty until the next generation.
-        self.nests = np.concatenate([survivors, np.setdiff1d(rebuilt, survivors)])
+        self.nests = np.concatenate([survivors, rebuilt[_first_copies(rebuilt, survivors)]])
         self._record(time.perf_counter() - began)
 
     def restore(
@@ -166,3 +165,9 @@ class Search:
         evaluated = self._forgotten + self.memory.size
         line = len(self.history), fitness.max(), fitness.mean(), evaluated, seconds
         self.history.append(Generation(*line))
+
+
+def _first_copies(ids: np.ndarray, nests: np.ndarray) -> np.ndarray:
+    """Positions of the rules that are in no nest, once each. Else the best would fill them all."""
+    first = np.unique(np.concatenate([nests, ids]), return_index=True)[1] - len(nests)
+    return first[first >= 0]

@@ -6,7 +6,8 @@ import { count, h } from "../ui/dom";
 import type { RuleShell } from "./sections";
 
 const HEIGHT = 205;
-const LIVE_PLOT_MS = 400;
+// The plot waits, so that the table, the curves and the search come first.
+const WAIT_MS = { live: 400, ended: 120 };
 
 interface Plot {
   figure: Figure;
@@ -41,6 +42,8 @@ export function scatter(shell: RuleShell, choose: (key: number[]) => void): HTML
   const note = h("span", { class: "idml-hint" });
   let plot: Plot | undefined;
   const refresh = newestOnly(async () => {
+    const wait = WAIT_MS[shell.store.state.result?.live ? "live" : "ended"];
+    await new Promise((resolve) => setTimeout(resolve, wait));
     const { result, query } = shell.store.state;
     if (!result) return;
     plot = await shell.read<Plot>("plot", { query });
@@ -52,8 +55,6 @@ export function scatter(shell: RuleShell, choose: (key: number[]) => void): HTML
     ]
       .filter(Boolean)
       .join(" · ");
-    // Leaves the page and the kernel time for the curves and the search.
-    if (result.live) await new Promise((resolve) => setTimeout(resolve, LIVE_PLOT_MS));
   });
   chart.onClick = ({ customdata }) => {
     if (!plot || typeof customdata !== "number") return;

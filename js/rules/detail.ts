@@ -19,7 +19,7 @@ function twoByTwo({ cells, items: [outcome] }: Detail): HTMLElement {
       h(
         "tr",
         {},
-        h("th", { scope: "row" }, at ? "Other records" : "With the conditions"),
+        h("th", { scope: "row" }, at ? "Others" : "Conditions met"),
         [count(cases), count(others), share(cases / (cases + others))].map((cell) =>
           h("td", {}, cell),
         ),

@@ -28,8 +28,8 @@ class Lookup:
         """For each item, whether its name, its undotted name or its title has the word."""
         return self._texts.str.contains(word.lower(), regex=False).to_numpy(bool)
 
-    def suggest(self, records: Records, text: str, fields: bool) -> list[dict[str, Any]]:
-        """Patterns for what was typed: itself, whole `fields` if wanted, then single items."""
+    def suggest(self, records: Records, text: str, setting: str) -> list[dict[str, Any]]:
+        """Patterns for what was typed: groups of items, whole fields, and single items."""
         items, text = records.items, text.strip()
         hits = np.all([items["count"] > 0, *map(self.having, text.split())], axis=0)
         typed = np.zeros(len(items), bool)
@@ -39,19 +39,20 @@ class Lookup:
         found = items[hits | typed]
 
         groups = []
+        some = "any" if setting in ("where", "require") else "each"
         if typed.sum() > 1:
-            groups.append((text, f"any of these {typed.sum():,} items"))
+            groups.append((text, f"{some} of these {typed.sum():,} items"))
         elif text and len(found):
             field = found.groupby("field")["count"].sum().idxmax()
             values = found["value"][found["field"] == field].sort_values()
             plain = not values.str.contains(r"[|*?]").any()
             if records.fields[field] == "set" and plain and 1 < len(values) <= _MOST_JOINED:
-                title = f"any of the {len(values)} {field} items that match “{text}”"
+                title = f"{some} of the {len(values)} {field} items that match “{text}”"
                 groups.append((f"{field}={'|'.join(values)}", title))
         whole = [
-            (field, "any item of this field")
+            (field, f"{some} item of this field")
             for field in records.fields
-            if fields and text.lower() in field.lower()
+            if setting != "where" and text.lower() in field.lower()
         ]
 
         # What was typed in full comes first, then outcomes such as DIED, then the commonest.

@@ -74,7 +74,7 @@ class Runner:
                 if not isinstance(progress, Searching) or progress.run is None:
                     yield progress
                     continue
-                if anew and previous and self._live is None:
+                if anew and previous and len(previous.history) and self._live is None:
                     self.earlier = (*earlier, previous)[-_EARLIER_RUNS:]
                 now, run, last = time.monotonic(), progress.run, progress.total or 0
                 plain = Progress(progress.stage, progress.done, last)

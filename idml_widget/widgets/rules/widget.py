@@ -213,7 +213,7 @@ class RuleWidget(BridgeWidget):
 
     @command
     def _suggest(self, name: str, text: str) -> list[dict[str, Any]]:
-        return self._lookup.suggest(self._records, text, fields=name != "where")
+        return self._lookup.suggest(self._records, text, name)
 
     @command
     def _forget_earlier(self) -> None:
@@ -251,7 +251,8 @@ class RuleWidget(BridgeWidget):
     def _controls(self, state: str, result: Result | None) -> dict[str, Any]:
         ended = state == "idle" and result is not None
         stale = ended and (self.miner.records_ is not self._records or bool(self.miner.changed()))
-        return {"state": state, "stale": stale, "continuable": ended and not stale}
+        continuable = ended and not stale and len(self.miner.history_) > 0
+        return {"state": state, "stale": stale, "continuable": continuable}
 
     def _summary(self, result: Result) -> dict[str, Any]:
         live = result.until is not None
