@@ -117,10 +117,9 @@ def _candidates(
     features: Features, inside: Rows, outside: Rows, attributes: Sequence[str]
 ) -> Iterator[Condition]:
     table = compare(features, inside, outside, _FEATURES, kinds=("code", "measurement"))
-    measured = set(features.journeys.vocabulary.query("measured")["name"])
     for row in table.itertuples():
         label = in_words(row.feature, row.title)
-        if row.kind == "code" and row.feature in measured:
+        if row.kind == "measured":
             label += " measured"
         if row.kind == "measurement":
             sign = ">=" if row.effect > 0 else "<"

@@ -43,10 +43,13 @@ def compare(
             clarity[effect < 0] = 0  # fewer of one category only restates more of another
         best = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")[:n]
         best = best[clarity[best] > 0]
+        kind = np.full(len(best), block.kind, object)
+        if block.kind == "code":  # for a measurement, the share is of those who had it taken
+            kind[features.journeys.vocabulary["measured"].to_numpy(bool)[best]] = "measured"
         tables.append({
             "feature": block.names[best],
             "title": block.titles[best],
-            "kind": np.full(len(best), block.kind),
+            "kind": kind,
             "measure": np.full(len(best), "mean" if block.numeric else "share"),
             "inside": mean_in[best],
             "outside": mean_out[best],
@@ -75,8 +78,8 @@ def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) ->
     """A short name from what the patients' journeys, not their attributes, have in common."""
     for row in compare(features, rows, None, 40, ("code", "measurement", "timing")).itertuples():
         what = row.title or row.feature.rsplit("|", 1)[-1]  # the last level of a path
-        if row.kind == "code" and row.effect > 0:
-            name = what
+        if row.kind in ("code", "measured") and row.effect > 0:
+            name = what if row.kind == "code" else f"Measured {what}"
         elif row.kind == "measurement":
             name = f"{'High' if row.effect > 0 else 'Low'} {what}"
         elif row.kind == "timing":

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterable
 from itertools import count
+from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from idml_widget.cohorts.feedback import Feedback
@@ -47,8 +49,7 @@ def name_cohorts(
             names.setdefault(int(held.argmax()), group)
 
     if old_labels is not None:
-        shared = np.zeros((len(sizes), len(old_names)))
-        np.add.at(shared, (labels, old_labels), 1)
+        shared = _shared(labels, old_labels, (len(sizes), len(old_names)))
         overlap = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
         overlap[list(names)] = 0
         overlap[:, [name in feedback.groups for name in old_names]] = 0
@@ -60,6 +61,23 @@ def name_cohorts(
         if cohort not in names:
             names[cohort] = numbered("Cohort", {*names.values(), *old_names, *feedback.groups})
     return tuple(names[cohort] for cohort in range(len(sizes)))
+
+
+def stayed(
+    old_labels: Labels, old_names: tuple[str, ...], labels: Labels, names: tuple[str, ...]
+) -> NDArray[np.bool_]:
+    """Who is still in their cohort. One that only took a group's name is the same cohort."""
+    same_name = np.equal.outer(np.array(old_names, object), np.array(names, object)).astype(bool)
+    claim = _shared(old_labels, labels, same_name.shape) + same_name * len(labels)
+    heir = np.full(len(old_names), -1)
+    old, new = linear_sum_assignment(claim, maximize=True)
+    heir[old] = new
+    return np.asarray(heir[old_labels] == labels)
+
+
+def _shared(a: Labels, b: Labels, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """How many patients each pair of cohorts has in common."""
+    return np.bincount(np.ravel_multi_index((a, b), shape), minlength=prod(shape)).reshape(shape)
 
 
 def assign_colours(

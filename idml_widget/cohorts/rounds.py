@@ -9,7 +9,7 @@ import numpy as np
 from idml_widget.cohorts import edits, learning
 from idml_widget.cohorts.feedback import Feedback
 from idml_widget.cohorts.layout import Layout
-from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts
+from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts, stayed
 from idml_widget.cohorts.scores import links_held
 from idml_widget.cohorts.study import Outcome, Round, Step, Study, seed_of
 from idml_widget.data.journeys import Journeys
@@ -84,13 +84,7 @@ def _concluded(
     names = name_cohorts(labels, feedback, *((before.labels, before.names) if before else ()))
     came_from, old_names = (before.labels, before.names) if before else (labels, names)
 
-    # A cohort that only took a group's name has not moved: follow the patients, not the names.
-    flows = np.zeros((len(old_names), len(names)), np.int64)
-    np.add.at(flows, (came_from, labels), 1)
-    heirs = [
-        names.index(n) if n in names else flows[old].argmax() for old, n in enumerate(old_names)
-    ]
-    moved = np.array(heirs)[came_from] != labels
+    moved = ~stayed(came_from, old_names, labels, names)
 
     linked = feedback.links.linked(len(labels))
     summary = {

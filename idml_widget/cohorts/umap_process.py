@@ -5,7 +5,6 @@ two threads inside parallel numba code abort the kernel.
 """
 
 import inspect
-import os
 import signal
 import threading
 import warnings
@@ -97,8 +96,6 @@ def _prepare_worker() -> None:
     # loky would take the memory that UMAP's compiled code needs for a leak, and start afresh.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
     tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed process leaks
-    if hasattr(os, "nice"):
-        os.nice(5)  # compiling must not slow a round that the analyst is waiting for
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts the whole process group
 
 

@@ -21,7 +21,8 @@ _LINE = 36  # pixels for a label and the bar or strip under it
 def label(row: Any) -> str:
     """A row of `explain` or `course` in words."""
     name = in_words(row.feature, row.title)
-    return f"when: {name}" if getattr(row, "kind", "") == "timing" else name
+    kind = getattr(row, "kind", "")
+    return {"timing": f"when: {name}", "measured": f"measured: {name}"}.get(kind, name)
 
 
 def amount(row: Any, value: float) -> str:

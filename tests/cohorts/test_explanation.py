@@ -55,7 +55,7 @@ def test_shares_means_and_effects_equal_those_from_pandas(seed, against):
             effect = (a.mean() - b.mean()) / pooled**0.5
         found = table.loc[key, ["inside", "outside", "effect"]].tolist()
         assert found == pytest.approx([a.mean(), b.mean(), np.clip(effect, -10, 10)], rel=1e-4)
-    assert ("code", "pulse") not in table.index  # everyone has it
+    assert ("measured", "pulse") not in table.index  # everyone has it
 
 
 def test_the_course_equals_that_from_pandas():
