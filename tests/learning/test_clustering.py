@@ -69,6 +69,13 @@ def test_clear_strays_leave_a_lasso_but_not_a_hand_picked_group(metric):
     assert len(set(run_round(metric, picked)[1].labels[picked.sets[0]])) == 1
 
 
+def test_a_lasso_that_spills_into_a_neighbour_does_not_swallow_it(metric):
+    lasso = np.r_[sample(DISEASE == 0, 36), sample(DISEASE == 2, 12)]
+    links = all_apart(lasso, sample(DISEASE == 1, 40))
+    unlinked = ~links.linked(len(DISEASE))
+    assert agreement(DISEASE[unlinked], run_round(metric, links)[1].labels[unlinked]) > 0.97
+
+
 @pytest.mark.parametrize("n_cohorts", [2, 3, 9, 40])
 def test_a_given_number_of_cohorts_is_met(metric, n_cohorts):
     links = by_label(ORDER, 10)

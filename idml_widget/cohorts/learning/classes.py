@@ -9,8 +9,7 @@ from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
 from idml_widget.cohorts.links import Links
 
-MAX_EXAMPLES = 1_000  # bounds the kernel matrix
-STAND_INS = 50  # examples drawn for each cohort that nobody marked
+STAND_INS = 50  # unmarked patients drawn as examples of the class they are guessed to be in
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +21,11 @@ class Classes:
     def count(self) -> int:
         return len(self.branch)
 
-    def examples(self, rng: np.random.Generator) -> Ints:
-        """The patients to learn from. Only the largest classes are thinned."""
+    def examples(self, most: int, rng: np.random.Generator) -> Ints:
+        """At most so many patients to learn from. Only the largest classes are thinned."""
         members = [np.flatnonzero(self.of_patient == label) for label in range(self.count)]
         sizes = np.sort([len(rows) for rows in members])
-        shares = (MAX_EXAMPLES - np.cumsum(sizes) + sizes) // np.arange(self.count, 0, -1)
+        shares = (most - np.cumsum(sizes) + sizes) // np.arange(self.count, 0, -1)
         limit = max(int(shares.max()), 1)
         return np.sort(np.concatenate([at_most(rows, limit, rng) for rows in members]))
 
@@ -49,32 +48,11 @@ def find_classes(
     n_free = int(untouched.sum()) if n_cohorts is None else n_cohorts - n_marked
     unlinked = np.flatnonzero(label < 0)
     spans = _spans(natural, label)
-    owners, homes = np.nonzero(spans)
-    # A lasso is a small patch. Where no other class shares its cluster, it stands for all of that.
-    owners = np.where(spans.sum(axis=0)[homes] == 1, owners, -1)
     guess = np.full(len(unlinked), -1)
     if n_free == untouched.sum():
-        of_cluster = np.where(untouched, n_marked + np.cumsum(untouched) - 1, -1)
-        of_cluster[homes] = np.where(spans.sum(axis=1)[owners] == 1, owners, -1)
-        guess = of_cluster[natural[unlinked]]
+        guess = _guess_by_cluster(spans, untouched)[natural[unlinked]]
     elif n_free and len(unlinked):
-        if _cut_across(spans):
-            # The analyst is after something other than these clusters, so look past them.
-            axes = np.linalg.svd(
-                means(context, natural, context[: spans.shape[1]]) - context.mean(axis=0),
-                full_matrices=False,
-            )[2][:-1]
-            context = context - context @ axes.T @ axes
-            anchors = [context[label == owner].mean(axis=0) for owner in range(n_marked)]
-            owners = np.full(n_marked, -1)
-        else:
-            # An anchor in each cluster that a class spans, so no free centre can take half of it.
-            anchors = [
-                context[(label == owner) & (natural == cluster)].mean(axis=0)
-                for owner, cluster in np.argwhere(spans)
-            ]
-        centres = kmeans(context[unlinked], min(n_free, len(unlinked)), rng, anchors)
-        guess = np.r_[owners, n_marked + np.arange(n_free)][nearest(context[unlinked], centres)]
+        guess = _guess_by_kmeans(context, natural, label, spans, min(n_free, len(unlinked)), rng)
 
     free = np.unique(guess[guess >= n_marked])
     for owner, guessed in enumerate(np.r_[np.arange(n_marked), free]):
@@ -82,6 +60,37 @@ def find_classes(
     branch = _branches(spans)
     branch = np.r_[branch, branch.max() + 1 + np.arange(len(free))]
     return Classes(branch if branch.any() else np.arange(len(branch)), label)
+
+
+def _guess_by_cluster(spans: Flags, untouched: Flags) -> Ints:
+    """Each cluster's class, or -1. An untouched cluster is a new class.
+
+    A lasso is a small patch, so where it has a cluster to itself, it stands for all of that.
+    """
+    guess = np.where(untouched, len(spans) + np.cumsum(untouched) - 1, -1)
+    alone = spans & (spans.sum(axis=0) == 1) & (spans.sum(axis=1, keepdims=True) == 1)
+    return np.where(alone.any(axis=0), alone.argmax(axis=0), guess)
+
+
+def _guess_by_kmeans(
+    context: Floats, natural: Ints, label: Ints, spans: Flags, n_free: int, rng: np.random.Generator
+) -> Ints:
+    """Each unlinked patient's class, or -1, with `n_free` new classes away from the marked ones."""
+    if _cut_across(spans):
+        # The analyst is after something other than the clusters, so project those out.
+        middles = means(context, natural, context[: spans.shape[1]]) - context.mean(axis=0)
+        axes = np.linalg.svd(middles, full_matrices=False)[2][:-1]
+        context = context - context @ axes.T @ axes
+        anchored = [label == owner for owner in range(len(spans))]
+        owners = np.full(len(spans), -1)
+    else:
+        # An anchor in each cluster that a class spans, so no free centre can take half of it.
+        owners, homes = np.nonzero(spans)
+        anchored = [(label == c) & (natural == home) for c, home in zip(owners, homes, strict=True)]
+        owners = np.where(spans.sum(axis=0)[homes] == 1, owners, -1)
+    points = context[label < 0]
+    centres = kmeans(points, n_free, rng, [context[members].mean(axis=0) for members in anchored])
+    return np.r_[owners, len(spans) + np.arange(n_free)][nearest(points, centres)]
 
 
 def _cut_across(spans: Flags) -> bool:
@@ -136,7 +145,7 @@ def _spans(natural: Ints, label: Ints) -> Flags:
     """[classes, clusters]: where a class has too many members for them to be strays."""
     counts = _overlap(natural, label)
     density = counts / np.maximum(np.bincount(natural), 1)
-    return (counts >= 0.3 * counts.sum(axis=1, keepdims=True)) | (
+    return (counts >= 0.35 * counts.sum(axis=1, keepdims=True)) | (
         density >= 0.5 * density.max(axis=1, keepdims=True)
     )
 
@@ -145,17 +154,18 @@ def _untouched(natural: Ints, label: Ints) -> Flags:
     """The clusters that the feedback says next to nothing about."""
     sizes = np.bincount(natural)
     counts = _overlap(natural, label).sum(axis=0)
-    thin = counts < 0.6 * sizes * counts.sum() / len(natural)
-    return thin & ~_spans(natural, label).any(axis=0)
+    spanned = _spans(natural, label).any(axis=0)
+    return ~spanned & (counts < 0.5 * sizes * counts[spanned].sum() / sizes[spanned].sum())
 
 
 def _foreign(context: Floats, natural: Ints, label: Ints) -> Flags:
     """The untouched clusters that resemble no class, and so are cohorts of their own."""
-    untouched = _untouched(natural, label)
-    if not _branches(_spans(natural, label)).any():
+    untouched, spans = _untouched(natural, label), _spans(natural, label)
+    if not _branches(spans).any():
         return untouched  # feedback about one cohort says nothing of the others
+    core = np.where(spans[label, natural], label, -1)  # strays would make any cluster seem alike
     directions = []
-    for owner, count in ((label, label.max() + 1), (natural, len(untouched))):
+    for owner, count in ((core, len(spans)), (natural, len(untouched))):
         middles = means(context[owner >= 0], owner[owner >= 0], context[:count]) - context.mean(0)
         directions.append(middles / np.maximum(np.linalg.norm(middles, axis=1)[:, None], 1e-6))
     # The more of the map is marked, the likelier that the classes are meant to cover all of it.

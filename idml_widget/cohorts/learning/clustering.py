@@ -15,7 +15,8 @@ from idml_widget.cohorts.learning.threads import one_thread
 from idml_widget.cohorts.links import Links
 
 SMALL_GROUP = 15  # one this small was picked patient by patient, and is taken at its word
-CLEAR_STRAY = 0.8
+CLEAR_STRAY = 0.5  # a doubt that remains even after training on the patient as a member
+SOFTNESS = 0.05  # of confidence before feedback, as a share of the squared distance to a centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Cohorts:
 
 @one_thread()
 def cluster(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -> Cohorts:
-    """K-means in which linked patients move as blocks and cannot-linked blocks never meet."""
+    """Each patient goes to the nearest centre, except that linked ones move as blocks."""
     rng = np.random.default_rng(seed)
     points = metric.embedding
     centres, labels = _start(metric, links, n_cohorts, rng)
@@ -48,6 +49,7 @@ def cluster(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -
 def _start(
     metric: Metric, links: Links, n_cohorts: int | None, rng: np.random.Generator
 ) -> tuple[Floats, Ints]:
+    """The centres, and the nearest to each patient. A taught metric's are its corners."""
     points, context = metric.embedding, metric.patients.context
     if n_cohorts is not None:
         count = min(n_cohorts, len(points))
@@ -90,7 +92,10 @@ def _fill_empty(points: Floats, centres: Floats, labels: Ints, links: Links) -> 
     for empty in np.setdiff1d(np.arange(len(centres)), labels):
         middles = means(points, labels, centres)
         gaps = ((points - middles[labels]) ** 2).sum(axis=1)
-        for row in np.argsort(-gaps, kind="stable"):
+        order = np.argsort(-gaps, kind="stable")
+        # The farthest patient of each group, and of the ungrouped, in each cohort.
+        farthest = np.unique((group * len(centres) + labels)[order], return_index=True)[1]
+        for row in order[np.sort(farthest)]:
             if gaps[row] < 1e-8:
                 return
             mates = labels == labels[row]
@@ -110,5 +115,7 @@ def _confidence(metric: Metric, centres: Floats, labels: Ints) -> Floats:
     if metric.chances is not None and metric.chances.shape[1] == len(centres):
         chances = metric.chances
     else:
-        chances = softmax(-distances / (0.15 * distances[patients, labels].mean() + 1e-6), axis=1)
+        chances = softmax(
+            -distances / (SOFTNESS * distances[patients, labels].mean() + 1e-6), axis=1
+        )
     return chances[patients, labels].astype(np.float32)

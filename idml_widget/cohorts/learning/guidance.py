@@ -13,7 +13,8 @@ from idml_widget.cohorts.links import Links, Rows
 from idml_widget.cohorts.scores import links_held
 
 MIN_LINKED = 10
-POOL = 5
+MAX_EXAMPLES = 500  # fewer than a round learns from, as strays are shown after every edit
+POOL = 5  # uncertain patients considered for each one suggested
 
 
 @one_thread()
@@ -47,7 +48,7 @@ def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints
     classes = find_classes(patients.context, metric.natural, links, None, rng)
     if classes.count < 2:
         return None
-    rows = classes.examples(rng)
+    rows = classes.examples(MAX_EXAMPLES, rng)
     labels = classes.of_patient[rows]
     scores = regress(patients, metric.basis.scaling.view, rows, labels, rng).scores
     return classes.of_patient, class_chances(scores, scores[rows], labels)

@@ -32,6 +32,7 @@ class Regression:
     offset: Floats  # [classes]
     scores: Floats  # [patients, classes]; an example's come from a fit that left it out
     trust: Floats  # [examples] 1, or less for a likely stray
+    accuracy: float  # on the trusted examples, each left out
     evidence: float  # the number of examples, counting those of one patch as fewer
 
 
@@ -52,13 +53,15 @@ def regress(
         weights = problem.solve(fold != part, np.ones(len(labels)))
         held_back[fold == part] = problem.features[fold == part] @ weights - problem.mean @ weights
 
-    trust = np.minimum(1, 2 - 2 * doubt(class_chances(held_back, held_back, labels), labels))
+    chances = class_chances(held_back, held_back, labels)
+    trust = np.minimum(1, 2 - 2 * doubt(chances, labels))
+    accuracy = (trust @ (chances.argmax(axis=1) == labels) + 1) / (trust.sum() + 1.5)
     weights = np.zeros((len(view), held_back.shape[1]), dtype=np.float32)
     weights[used] = problem.solve(fold >= 0, trust)
     offset = -problem.mean @ weights[used]
     scores = patients.features @ weights + offset
     scores[rows] = held_back
-    return Regression(weights, offset, scores, trust, len(labels) / problem.repeats)
+    return Regression(weights, offset, scores, trust, accuracy, len(labels) / problem.repeats)
 
 
 def class_chances(scores: Floats, held_back: Floats, labels: Ints) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints
+from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, at_most
 from idml_widget.cohorts.learning.basis import Basis, Patients
 from idml_widget.cohorts.learning.classes import Classes
 from idml_widget.cohorts.learning.encoder import Encoder, tune_encoder
@@ -19,6 +19,8 @@ from idml_widget.cohorts.learning.kmeans import means, squared_distances
 from idml_widget.cohorts.learning.regression import Regression, class_targets, regress
 from idml_widget.progress import Job, Progress
 
+MAX_EXAMPLES = 900  # bounds the kernel matrix
+MAX_UNMARKED = 10_000
 HOPS = 3  # from neighbour to neighbour, over which scores are averaged
 SELF_TRAINING = 0.5  # weight of the scores fitted to everyone's guessed class
 TIE = 0.5  # how near a class's centre stays to its marked members
@@ -27,7 +29,7 @@ LSTM_SHARE = 0.5
 LSTM_UPDATES = 120
 MARKED_SHARE = 0.25  # of the LSTM's training draws
 FIRMNESS = 4.0  # the factor from scores to the log chances that the LSTM is taught
-FULL_EVIDENCE = 40  # independent examples per class at which the map has a sharpness of 1
+FULL_EVIDENCE = 60  # independent examples per class at which the map has a sharpness of 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class _Lesson:
 
     head: Head
     scores: Floats  # [patients, classes]
-    among: Flags  # [patients] those whom the choice concerns
+    among: Flags  # [patients] those it is learned from
     targets: Floats  # [patients, classes] for the LSTM; zero for the others
     odds: Floats  # [patients] of being drawn to train the LSTM
     lstm_share: float
@@ -68,13 +70,14 @@ def teach(
     rng: np.random.Generator,
 ) -> Job[tuple[Heads, Encoder | None, Floats | None]]:
     """The new heads, the encoder trained on from where it was, and its summary of each patient."""
-    rows = classes.examples(rng)
+    rows = classes.examples(MAX_EXAMPLES, rng)
     labels = classes.of_patient[rows]
     branches = classes.branch[labels]
-    everyone = np.ones(len(patients.context), dtype=bool)
-    lessons = [(yield from _learn(basis, patients, everyone, rows, branches, rng))]
+    sample = np.zeros(len(patients.context), dtype=bool)
+    sample[at_most(np.arange(len(sample)), MAX_UNMARKED, rng)] = sample[rows] = True
+    lessons = [(yield from _learn(basis, patients, sample, rows, branches, rng))]
     for branch in split_branches(classes.branch):
-        inside, among = branches == branch, lessons[0].scores.argmax(axis=1) == branch
+        inside, among = branches == branch, sample & (lessons[0].scores.argmax(axis=1) == branch)
         among[rows[inside]] = True
         parts = np.unique(labels[inside], return_inverse=True)[1]
         lessons.append((yield from _learn(basis, patients, among, rows[inside], parts, rng)))
@@ -122,6 +125,10 @@ def _learn(
         )
         lstm_share = 0.4 * LSTM_SHARE
     turn, shift, certainty = _settle(scores[among], scores[rows], labels)
+    # Self-training flatters the spread, so the held-back examples cap the confidence.
+    placed = scores[among] @ turn + shift
+    while certainty > 0.1 and softmax(certainty * placed, 1).max(1).mean() > regression.accuracy:
+        certainty *= 0.85
     head = Head(
         (regression.weights @ turn).astype(np.float32),
         from_neighbours @ turn,
