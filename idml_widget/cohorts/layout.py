@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import orthogonal_procrustes
 
 from idml_widget.cohorts import landmarks, umap_process
+from idml_widget.cohorts.umap_worker import NEIGHBOURS
 from idml_widget.progress import Job
 
 Points: TypeAlias = NDArray[np.float32]
@@ -78,7 +79,7 @@ class Layout:
         rows = np.ascontiguousarray(self._embedding[sample])
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-        if len(first) <= umap_process.NEIGHBOURS:
+        if len(first) <= NEIGHBOURS:
             points = self.sketch
         else:
             epochs = _FIRST_EPOCHS if before is None else _LATER_EPOCHS

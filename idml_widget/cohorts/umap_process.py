@@ -1,36 +1,56 @@
-"""UMAP in a worker process that all models share.
+"""The one process in which all models run UMAP.
 
 A process, because importing and compiling UMAP can hold the interpreter for a minute, and because
-two threads inside parallel numba code abort the kernel.
+two threads inside parallel numba code abort the kernel. A plain child and not a pool, because it
+must be killed in mid-task when its widget closes, and must never hold up Python's exit.
 """
 
-import inspect
-import signal
+import atexit
+import os
+import pickle
+import subprocess
+import sys
 import threading
-import warnings
 import weakref
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from numpy.typing import NDArray
-from tqdm import tqdm
 
+from idml_widget.cohorts import umap_worker
 from idml_widget.progress import Job, Progress
 
-NEIGHBOURS = 15
 
-
-@dataclass
 class _Process:
-    pool: ProcessPoolExecutor
-    task: Future[Any] | None = None
-    compiled: bool = False
+    def __init__(self) -> None:
+        self.child = subprocess.Popen(
+            [sys.executable, "-m", umap_worker.__name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
+        )
+        self.compiled = False
+        self.task: Future[Any] = Future()
+        """Gives a layout, the text of an error, or None if the process has ended."""
+        self.task.set_result(None)
+
+    def submit(self, *arguments: Any) -> None:
+        self.task = Future()
+        threading.Thread(target=self._ask, args=(self.task, arguments), daemon=True).start()
+
+    def _ask(self, task: Future[Any], arguments: tuple[Any, ...]) -> None:
+        assert self.child.stdin and self.child.stdout
+        answer = None
+        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
+            pickle.dump(arguments, self.child.stdin)
+            self.child.stdin.flush()
+            answer, self.compiled = pickle.load(self.child.stdout), True
+        task.set_result(answer)
 
 
-_lock = threading.RLock()
+_lock = threading.Lock()
 _process: _Process | None = None
 _holders: "weakref.WeakSet[object]" = weakref.WeakSet()
 
@@ -39,27 +59,25 @@ def embed(
     embedding: NDArray[np.float32], start: NDArray[np.float32], epochs: int, seed: int
 ) -> Job[NDArray[np.float32]]:
     """Move the points at `start` to a UMAP layout of `embedding`."""
+    global _process
     while True:
         # One task at a time, so none is queued for a job that has since been stopped. A task that
-        # has begun always runs on: its compiling serves the next.
+        # has begun runs on: its compiling serves the next.
         with _lock:
-            process = _shared_process()
-            mine = process.task is None or process.task.done()
-            if mine:
-                process.task = process.pool.submit(_fit, embedding, start, epochs, seed)
+            process = _process = _process or _Process()
+            if mine := process.task.done():
+                process.submit(embedding, start, epochs, seed)
             task = process.task
-        assert task is not None
-        while not wait([task], timeout=0.02).done and process is _process:
+        while not wait([task], timeout=0.02).done:
             yield Progress("Drawing the map" if process.compiled else "Preparing UMAP")
-        if process is not _process:
-            continue  # another widget ended the process under this job
-        if isinstance(task.exception(), BrokenProcessPool):
+        answer = task.result()
+        if answer is None and process is _process:
             shut_down()
             raise RuntimeError("UMAP's process ended, perhaps for lack of memory")
-        process.compiled = True
-        if mine:
-            points: NDArray[np.float32] = task.result()
-            return points
+        if mine and isinstance(answer, str):
+            raise RuntimeError(f"UMAP failed with {answer}")
+        if mine and answer is not None:
+            return np.asarray(answer)
 
 
 def hold(holder: object) -> None:
@@ -74,52 +92,13 @@ def release(holder: object) -> None:
             shut_down()
 
 
+@atexit.register
 def shut_down() -> None:
+    """A job that was using the process starts another."""
     global _process
     with _lock:
         process, _process = _process, None
     if process is not None:
-        process.pool.shutdown(kill_workers=True)
-
-
-def _shared_process() -> _Process:
-    global _process
-    if _process is None:
-        _process = _Process(ProcessPoolExecutor(max_workers=1, initializer=_prepare_worker))
-        _process.pool.submit(int)  # starts loky's threads, and with them its exit hook
-        # That hook waits for the task in hand. Only one of the same kind can run before it.
-        threading._register_atexit(shut_down)  # type: ignore[attr-defined]
-    return _process
-
-
-def _prepare_worker() -> None:
-    # loky would take the memory that UMAP's compiled code needs for a leak, and start afresh.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
-    tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed process leaks
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts the whole process group
-
-
-def _fit(
-    embedding: NDArray[np.float32], start: NDArray[np.float32], epochs: int, seed: int
-) -> NDArray[np.float32]:
-    warnings.simplefilter("ignore")
-    from sklearn.neighbors import NearestNeighbors
-    from umap import UMAP
-
-    settings: dict[str, Any] = {}
-    if "compatibility_layout" in inspect.signature(UMAP).parameters:  # from version 0.6
-        settings["compatibility_layout"] = False
-    # At these sizes an exact search is quicker than NN-descent, and needs no compiling.
-    search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(embedding)
-    distances, neighbours = search.kneighbors(embedding)
-    mapper = UMAP(
-        n_neighbors=NEIGHBOURS,
-        min_dist=0.3,  # room to draw a lasso between points
-        precomputed_knn=(neighbours.astype(np.int32), distances.astype(np.float32)),
-        init=start,
-        n_epochs=epochs,
-        random_state=seed,
-        force_approximation_algorithm=True,
-        **settings,
-    )
-    return np.asarray(mapper.fit_transform(embedding), dtype=np.float32)
+        with suppress(BrokenPipeError), process.child as child:
+            child.kill()
+            wait([process.task])

@@ -5,6 +5,7 @@ from sklearn.manifold import trustworthiness
 
 import idml_widget as iw
 from idml_widget.cohorts import layout as layout_module
+from idml_widget.cohorts import umap_process
 from idml_widget.cohorts.layout import Layout, aligned
 from idml_widget.progress import finish
 from tests.cohorts.studies import journeys, teach
@@ -53,6 +54,15 @@ def test_a_map_from_landmarks_is_nearly_as_good_and_keeps_twins_together(monkeyp
     points = finish(Layout(embedding, 0, None).draw())
     np.testing.assert_allclose(points[:100], points[500:], atol=1e-3)
     assert trustworthiness(blobs(), points[:500]) > trustworthiness(blobs(), full[:500]) - 0.04
+
+
+def test_a_lost_process_is_reported_and_replaced():
+    finish(Layout(blobs(), 0, None).draw())
+    umap_process._process.child.kill()
+    layout = Layout(blobs(), 0, None)
+    with pytest.raises(RuntimeError, match="process ended"):
+        finish(layout.draw())
+    assert np.isfinite(finish(layout.draw())).all()
 
 
 def test_the_map_is_lazy_and_the_same_whether_or_not_earlier_ones_were_seen():

@@ -212,9 +212,8 @@ def test_closing_the_last_widget_ends_every_worker():
     assert first.model is not second.model  # both fits have ended, so both are mapping
     first.close()
     second.wait()
-    processes = list(umap_process._process.pool._processes)
+    process = umap_process._process.child.pid
     second.retrain()
     second.close()
-    assert processes
-    assert not any(map(psutil.pid_exists, processes))
+    assert not psutil.pid_exists(process)
     assert "idml-worker" not in [thread.name for thread in threading.enumerate()]
