@@ -83,6 +83,7 @@ def _medians(lab: Lab, prepare: str, n: int, cell: str, move: str) -> dict[str, 
         path = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2] + 120 * np.column_stack(
             [np.cos(turns), np.sin(turns)]
         )
+        notebook.python(after="heard.clear()")
         page.mouse.move(*path[0])
         page.keyboard.down("Shift")
         page.mouse.down()
@@ -97,7 +98,7 @@ def _medians(lab: Lab, prepare: str, n: int, cell: str, move: str) -> dict[str, 
         started = time.time()
         notebook.python(after=move)
         seconds["new coordinates"] = page.wait_for_function("window.drawn").json_value() - started
-        notebook.python(after="heard.clear(); model._trail.future and model.redo()")
+        notebook.python(after="model._trail.future and model.redo()")
         runs.append(seconds)
     notebook.close()
     return {step: statistics.median(run[step] for run in runs) for step in runs[0]}

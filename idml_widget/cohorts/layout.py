@@ -54,8 +54,8 @@ class Layout:
     @cached_property
     def sketch(self) -> Points:
         """The two principal components: at hand at once, and shown until UMAP is ready."""
-        centred = self._embedding - self._embedding.mean(axis=0)
-        axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1]
+        centred = self._embedding - self._embedding.mean(axis=0, dtype=np.float64)
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
         before = self._before
         return aligned(centred @ axes[:, :2], before.stand_in()[0] if before else None)
 
@@ -94,11 +94,15 @@ class Layout:
         return self.points
 
 
-def aligned(points: Points, target: Points | None) -> Points:
-    """Centre the points, scale them to unit spread, and turn or mirror them to match `target`."""
-    points = points - points.mean(axis=0)
+def aligned(points: NDArray[Any], target: Points | None) -> Points:
+    """Centre the points, scale them to unit spread, and turn or mirror them to match `target`.
+
+    In double precision, then rounded: BLAS sums in an order that depends on its threads, and UMAP
+    would make a different map of a start that differs in the last bit.
+    """
+    points = points - points.mean(axis=0, dtype=np.float64)
     spread = np.sqrt((points**2).sum(axis=1).mean())
     points = points / spread if spread > 1e-6 else np.zeros_like(points)
     if target is not None:
         points = points @ orthogonal_procrustes(points, target)[0]
-    return np.ascontiguousarray(points, dtype=np.float32)
+    return np.ascontiguousarray(points.round(5), dtype=np.float32)

@@ -61,10 +61,10 @@ class CohortModel(StudyEditor):
     >>> data = datasets.make_journeys(300, random_state=0)
     >>> journeys = Journeys(data.events, codes="code", attributes=data.patients)
     >>> model = CohortModel(n_cohorts=2).fit(journeys)
-    >>> first, second = (ids[:20] for ids in journeys.attributes.groupby("sex").groups.values())
-    >>> model = model.must_link(first, "A").must_link(second, "B").cannot_link("A", "B").refine()
-    >>> sorted(model.labels_.unique())
-    ['A', 'B']
+    >>> model = model.must_link(model.matching("I50*")[:10], group="heart")
+    >>> model = model.must_link(model.matching("J43*")[-10:], group="lungs", on_conflict="skip")
+    >>> sorted(model.cannot_link("heart", "lungs").refine().labels_.unique())
+    ['heart', 'lungs']
     """
 
     def __init__(

@@ -133,6 +133,13 @@ def test_both_widgets_work_under_colabs_conditions(colab):
     expect(root.locator("tbody tr").first).to_contain_text(best)
 
 
+def test_without_a_kernel_the_widget_says_to_run_its_cell(colab):
+    widget = iw.CohortWidget(fitted())
+    widget.close()
+    widget._handle_custom_msg = lambda content, buffers: None
+    expect(colab(widget).widget(0).get_by_text("Run this cell")).to_be_visible()
+
+
 def test_ten_widgets_on_a_page_all_keep_drawing(open_notebook):
     notebook = open_notebook(
         "import idml_widget as iw\n"

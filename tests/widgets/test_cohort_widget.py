@@ -48,6 +48,7 @@ def test_the_widget_gives_what_the_model_gives_alone(show):
     view.call("retrain")
     alone = teach(fitted(), "disease").refine()
     pd.testing.assert_series_equal(widget.model.labels_, alone.labels_)
+    pd.testing.assert_frame_equal(widget.model.embedding_, alone.embedding_, check_exact=True)
 
     widget.wait()
     view.sync()
