@@ -7,11 +7,11 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-# Okabe and Ito's colours for colour-blind readers, then Paul Tol's muted set. Each can be seen on
-# white and on near-black, and none is grey, which means "not in any group".
+# The first six are Okabe and Ito's colours for colour-blind readers. All can be seen on white and
+# on near-black, and none is grey, which means "not in any group".
 PALETTE = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-    "#7b66d2", "#999933", "#aa4499", "#44aa99", "#ddcc77", "#cc6677",
+    "#7b66d2", "#999933", "#aa4499", "#44aa99", "#8c6d31", "#cc6677",
 )  # fmt: skip
 GREY = "#9aa0a6"
 
