@@ -3,6 +3,7 @@
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score as agreement
 from sklearn.metrics import silhouette_score
@@ -11,7 +12,17 @@ from idml_widget.cohorts import learning
 from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.kmeans import silhouette, squared_distances
 from idml_widget.cohorts.links import Links
-from tests.learning.studies import DISEASE, ORDER, all_apart, by_label, run_round, sample
+from tests.learning.studies import (
+    DISEASE,
+    ORDER,
+    all_apart,
+    by_label,
+    events,
+    journeys_of,
+    pretrained,
+    run_round,
+    sample,
+)
 
 
 def test_the_number_of_cohorts_is_found_without_feedback(metric):
@@ -74,6 +85,17 @@ def test_a_lasso_that_spills_into_a_neighbour_does_not_swallow_it(metric):
     links = all_apart(lasso, sample(DISEASE == 1, 40))
     unlinked = ~links.linked(len(DISEASE))
     assert agreement(DISEASE[unlinked], run_round(metric, links)[1].labels[unlinked]) > 0.97
+
+
+@pytest.mark.parametrize("n_cohorts", [None, 3])
+def test_patients_like_neither_group_are_not_absorbed(n_cohorts):
+    trait = np.arange(900) // 6 % 10  # unrelated to the diseases; only 0 and 1 leave a code
+    rows = [(p, t, f"trait{trait[p]}") for p in np.flatnonzero(trait < 2) for t in (0, 3)]
+    table = pd.concat([events(), pd.DataFrame(rows, columns=events().columns)])
+    links = all_apart(sample(trait == 0, 40), sample(trait == 1, 40))
+    labels = run_round(pretrained(journeys_of(table)), links, n_cohorts)[1].labels
+    with_a_group = np.isin(labels, labels[links.linked(900)])
+    assert (with_a_group == (trait < 2)).mean() > 0.9
 
 
 @pytest.mark.parametrize("n_cohorts", [2, 3, 9, 40])

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, at_most
+from idml_widget.cohorts.learning.basis import Patients
 from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
+from idml_widget.cohorts.learning.leftovers import leftovers
+from idml_widget.cohorts.learning.regression import is_lassoed
 from idml_widget.cohorts.links import Links
 
 STAND_INS = 50  # unmarked patients drawn as examples of the class they are guessed to be in
@@ -37,9 +40,15 @@ def count_classes(context: Floats, natural: Ints, links: Links) -> int:
 
 
 def find_classes(
-    context: Floats, natural: Ints, links: Links, n_cohorts: int | None, rng: np.random.Generator
+    patients: Patients,
+    view: Ints,
+    natural: Ints,
+    links: Links,
+    n_cohorts: int | None,
+    rng: np.random.Generator,
 ) -> Classes:
-    """`context` is the embedding before feedback, and `natural` its clusters. Needs some links."""
+    """`natural` holds the clusters before any feedback. There must be some links."""
+    context = patients.context
     label = _marked_classes(context, natural, links, n_cohorts)
     n_marked = int(label.max()) + 1
     untouched = _untouched(natural, label)
@@ -48,8 +57,20 @@ def find_classes(
     n_free = int(untouched.sum()) if n_cohorts is None else n_cohorts - n_marked
     unlinked = np.flatnonzero(label < 0)
     spans = _spans(natural, label)
+    left = np.zeros(len(label), dtype=bool)
+    if n_cohorts != n_marked and spans.sum(axis=1).max() > 1:  # else the clusters say it all
+        examples = Classes(np.arange(n_marked), label).examples(200, np.random.default_rng(0))
+        # Lassos differ from a random sample just by being narrow. Few span four clusters.
+        if spans.sum(axis=1).min() >= 4 or not is_lassoed(patients, examples, label[examples]):
+            left = leftovers(patients, view, examples, label, spans.any(axis=0)[natural])
+
     guess = np.full(len(unlinked), -1)
-    if n_free == untouched.sum():
+    if left.any():
+        found = natural[left]
+        if n_cohorts is not None:
+            found = nearest(context[left], kmeans(context[left], min(n_free, left.sum()), rng))
+        guess[left[unlinked]] = n_marked + found
+    elif n_free == untouched.sum():
         guess = _guess_by_cluster(spans, untouched)[natural[unlinked]]
     elif n_free and len(unlinked):
         guess = _guess_by_kmeans(context, natural, label, spans, min(n_free, len(unlinked)), rng)
@@ -154,8 +175,12 @@ def _untouched(natural: Ints, label: Ints) -> Flags:
     """The clusters that the feedback says next to nothing about."""
     sizes = np.bincount(natural)
     counts = _overlap(natural, label).sum(axis=0)
-    spanned = _spans(natural, label).any(axis=0)
-    return ~spanned & (counts < 0.5 * sizes * counts[spanned].sum() / sizes[spanned].sum())
+    spans = _spans(natural, label)
+    spanned = spans.any(axis=0)
+    expected = sizes * counts[spanned].sum() / sizes[spanned].sum()
+    # Feedback scattered over many clusters misses some by chance.
+    luck = 2.5 * np.sqrt(expected) if spans.sum(axis=1).max() > 2 else 0
+    return ~spanned & (counts < np.minimum(expected / 2, expected - luck))
 
 
 def _foreign(context: Floats, natural: Ints, label: Ints) -> Flags:

@@ -54,13 +54,15 @@ def _start(
     if n_cohorts is not None:
         count = min(n_cohorts, len(points))
     elif links.sets:
-        count = count_classes(context, metric.natural, links)
+        taught = 0 if metric.chances is None else metric.chances.shape[1]
+        count = max(count_classes(context, metric.natural, links), taught)
     else:
         count = int(metric.natural.max()) + 1
     if metric.chances is not None and metric.chances.shape[1] == count:
         centres = np.eye(count, points.shape[1], dtype=np.float32)
     elif links.sets:
-        classes = find_classes(context, metric.natural, links, n_cohorts, rng)
+        view = metric.basis.scaling.view
+        classes = find_classes(metric.patients, view, metric.natural, links, count, rng)
         anchors = [points[classes.of_patient == c].mean(axis=0) for c in range(classes.count)]
         centres = kmeans(points, max(count - classes.count, 0), rng, anchors)
     elif n_cohorts is None:

@@ -45,7 +45,7 @@ def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
 def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
     """Each linked patient's class, and its chances by a fit that left it out."""
     patients = metric.patients
-    classes = find_classes(patients.context, metric.natural, links, None, rng)
+    classes = find_classes(patients, metric.basis.scaling.view, metric.natural, links, None, rng)
     if classes.count < 2:
         return None
     rows = classes.examples(MAX_EXAMPLES, rng)

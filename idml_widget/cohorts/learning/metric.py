@@ -81,7 +81,7 @@ def retrain(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -
     )
     if not links.sets:
         return untaught
-    classes = find_classes(patients.context, metric.natural, links, n_cohorts, rng)
+    classes = find_classes(patients, basis.scaling.view, metric.natural, links, n_cohorts, rng)
     if classes.count < 2:
         return untaught
     heads, encoder, memory = yield from teach(

@@ -19,6 +19,7 @@ FOLDS = 5
 NOISE = 1.2  # variance of a label, where the kernel's is 1
 ECHO = 3.0  # how much of that noise the members of one lassoed patch share, against 1 of their own
 REGION_NOISE = 0.5
+PATCHY = 1.4  # examples for each independent one
 PRIOR_WIDTH = 0.4  # of the views' log weights; wider overfits a few hundred examples
 CHANCE_LEVEL = 2.0  # squared z-score past which a feature gets extra prior variance
 FOCUS = 0.2  # that extra, for each unit of excess
@@ -62,6 +63,11 @@ def regress(
     scores = patients.features @ weights + offset
     scores[rows] = held_back
     return Regression(weights, offset, scores, trust, accuracy, len(labels) / problem.repeats)
+
+
+def is_lassoed(patients: Patients, rows: Ints, labels: Ints) -> bool:
+    """Whether the examples come in patches, rather than scattered over the map."""
+    return bool(_patches(patients.neighbours[rows], labels).sum() > PATCHY * len(rows))
 
 
 def class_chances(scores: Floats, held_back: Floats, labels: Ints) -> Floats:

@@ -24,7 +24,7 @@ MAX_UNMARKED = 10_000
 HOPS = 3  # from neighbour to neighbour, over which scores are averaged
 SELF_TRAINING = 0.5  # weight of the scores fitted to everyone's guessed class
 TIE = 0.5  # how near a class's centre stays to its marked members
-SIZE_BIAS = 0.12  # how much a doubtful patient leans to the larger class
+SIZE_BIAS = 0.4  # how much a doubtful patient leans to the larger class, over the class count
 LSTM_SHARE = 0.5
 LSTM_UPDATES = 120
 MARKED_SHARE = 0.25  # of the LSTM's training draws
@@ -181,7 +181,11 @@ def _settle(scores: Floats, marked: Floats, labels: Ints) -> tuple[Floats, Float
     for _ in range(6):
         guesses = (favour - squared_distances(scores, centres) / (2 * variance)).argmax(axis=1)
         centres = TIE * anchors + (1 - TIE) * means(scores, guesses, anchors)
-        favour = SIZE_BIAS * np.log(np.bincount(guesses, minlength=n_classes) / len(scores) + 0.02)
+        favour = (
+            SIZE_BIAS
+            / max(n_classes, 3)
+            * np.log(np.bincount(guesses, minlength=n_classes) / len(scores) + 0.02)
+        )
     # A lasso's members are more alike than its cohort, so the wider spread is the one to believe.
     spread = max(_size(marked - anchors[labels]), _size(scores - centres[guesses])) ** 2
     certainty = variance * (n_classes - 1) / (spread + 0.01 * variance)
