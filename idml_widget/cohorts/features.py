@@ -131,6 +131,8 @@ def is_number(column: pd.Series) -> bool:
 
 def categories(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
     """Each patient's category (-1 if missing) and the categories as text."""
+    if column.dtype == object:  # may hold lists, which cannot be counted as they are
+        column = column.map(str, na_action="ignore")
     level, levels = pd.factorize(column, sort=True)
     return level, [f"{value:g}" if isinstance(value, float) else str(value) for value in levels]
 

@@ -13,7 +13,6 @@ from idml_widget.progress import Job
 
 Points: TypeAlias = NDArray[np.float32]
 
-_FIRST_EPOCHS, _LATER_EPOCHS = 300, 100
 _MOST_FOR_UMAP, _LANDMARKS = 8_000, 4_000
 # Rounds that nobody looked at are mapped when a later one is, so that the map is the same with or
 # without a widget. Past this many points in all, they are passed over.
@@ -82,9 +81,8 @@ class Layout:
         if len(first) <= NEIGHBOURS:
             points = self.sketch
         else:
-            epochs = _FIRST_EPOCHS if before is None else _LATER_EPOCHS
             points = yield from umap_process.embed(
-                rows[first], start[sample[first]], epochs, self._seed
+                rows[first], start[sample[first]], before is None, self._seed
             )
             if len(sample) < len(start):
                 points = yield from landmarks.place(self._embedding, rows[first], points)

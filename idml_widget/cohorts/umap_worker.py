@@ -17,7 +17,7 @@ NEIGHBOURS = 15
 
 
 def fit(
-    embedding: NDArray[np.float32], start: NDArray[np.float32], epochs: int, seed: int
+    embedding: NDArray[np.float32], start: NDArray[np.float32], first: bool, seed: int
 ) -> NDArray[np.float32]:
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
@@ -34,7 +34,9 @@ def fit(
         precomputed_knn=(neighbours.astype(np.int32), distances.astype(np.float32)),
         force_approximation_algorithm=True,
         init=start,
-        n_epochs=epochs,
+        # A later map starts from the one before, and smaller steps keep it closer to that.
+        n_epochs=300 if first else 100,
+        learning_rate=1.0 if first else 0.5,
         random_state=seed,
         **settings,
     )

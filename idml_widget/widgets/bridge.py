@@ -49,7 +49,12 @@ class BridgeWidget(anywidget.AnyWidget):
     calls `_serve` with the objects that hold its commands, and lists what it shows in `_sections`.
     """
 
+    _esm: str | Path
+    _css: str | Path
+
     def __init__(self) -> None:
+        # As plain text: given a file, anywidget ties each widget to a watcher that never lets go.
+        self._esm, self._css = str(self._esm), str(self._css)
         self._workers: list[Worker] = []
         self._commands: dict[str, Callable[..., Any]] = {}
         self._incoming: dict[str, list[bytes]] = {}

@@ -36,7 +36,7 @@ def test_a_slight_change_moves_the_map_slightly():
     first = Layout(blobs(), 0, None)
     nudged = blobs() + np.random.default_rng(1).normal(0, 0.001, blobs().shape).astype(np.float32)
     moved = finish(Layout(nudged, 0, first).draw()) - first.points
-    assert np.median(np.linalg.norm(moved, axis=1)) < 0.15  # of a map with unit spread
+    assert np.median(np.linalg.norm(moved, axis=1)) < 0.3  # the map is about 3 wide
 
 
 @pytest.mark.parametrize("distinct", [1, 2, 3, 16, 100])

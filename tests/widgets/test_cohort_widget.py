@@ -1,7 +1,9 @@
 """The kernel's side of the cohort widget, through the real message format."""
 
+import gc
 import json
 import threading
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -205,6 +207,15 @@ def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monk
 def test_a_model_with_feedback_is_not_refitted_by_mistake():
     with pytest.raises(ValueError, match="fitted to other journeys"):
         iw.CohortWidget(journeys(50), fitted())
+
+
+def test_a_closed_widget_is_let_go():
+    widget = iw.CohortWidget(journeys(12)).wait()
+    widget.close()
+    closed = weakref.ref(widget)
+    del widget
+    gc.collect()
+    assert closed() is None
 
 
 def test_closing_the_last_widget_ends_every_worker():

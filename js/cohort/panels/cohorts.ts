@@ -1,10 +1,10 @@
 import { newestOnly } from "../../bridge/kernel";
-import { button, menu, swatch } from "../../ui/controls";
+import { button, menu } from "../../ui/controls";
 import { fill, h, plural } from "../../ui/dom";
 import { explain, patientCount } from "../actions";
 import { rowsWhere } from "../rows";
 import type { App, Class } from "../state";
-import { nameField } from "./name-field";
+import { card } from "./card";
 
 export function cohortsPanel(app: App): HTMLElement {
   const { state } = app.store;
@@ -29,14 +29,14 @@ export function cohortsPanel(app: App): HTMLElement {
   app.store.watch(["cohorts", "descriptions", "training"], () =>
     fill(
       cards,
-      state.cohorts?.list.map((cohort, index) => card(app, cohort, index)),
+      state.cohorts?.list.map((cohort, index) => cohortCard(app, cohort, index)),
     ),
   );
   const label = h("span", { class: "idml-grow idml-hint" }, "Number of cohorts in the next round");
   return h("div", {}, h("label", { class: "idml-row" }, label, wanted), cards);
 }
 
-function card(app: App, { name, colour, size }: Class, index: number): HTMLElement {
+function cohortCard(app: App, { name, colour, size }: Class, index: number): HTMLElement {
   const { cohorts, descriptions, training } = app.store.state;
   const about = descriptions?.get(name);
   const others = cohorts?.list.map((other) => other.name).filter((other) => other !== name) ?? [];
@@ -44,16 +44,10 @@ function card(app: App, { name, colour, size }: Class, index: number): HTMLEleme
   const reshape = async (command: string, args: object) => {
     if ((await app.act(command, args)) === null) await app.act("retrain");
   };
-  return h(
-    "div",
-    { class: "idml-card", role: "group", "aria-label": name },
-    h(
-      "div",
-      { class: "idml-row" },
-      swatch(colour),
-      nameField(app, name),
-      button(plural(size, "patient"), () => explain(app, members()), { class: "idml-link" }),
-    ),
+  return card(
+    app,
+    { name, colour },
+    button(plural(size, "patient"), () => explain(app, members()), { class: "idml-link" }),
     about &&
       about !== name &&
       h(

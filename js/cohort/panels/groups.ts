@@ -1,9 +1,9 @@
 import { link } from "../../ui/conflicts";
-import { button, hint, iconButton, menu, swatch } from "../../ui/controls";
+import { button, hint, iconButton, menu } from "../../ui/controls";
 import { type Child, fill, h, plural } from "../../ui/dom";
 import { explain, select } from "../actions";
 import type { App, Group, Sections, Side } from "../state";
-import { nameField } from "./name-field";
+import { card } from "./card";
 
 export function groupsPanel(app: App): HTMLElement {
   const [advice, cards] = [h("div", { class: "idml-advice" }), h("div", { class: "idml-cards" })];
@@ -79,7 +79,7 @@ function nextStep(app: App): Child {
 }
 
 function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups"]["apart"]) {
-  const { name, colour, rows, strays } = group;
+  const { name, rows, strays } = group;
   const far = apart
     .flatMap(([a, b]): [Side, Side][] => [
       [a, b],
@@ -91,17 +91,13 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
     .map((other) => other.name)
     .filter((other) => other !== name && !far.some((side) => !side.rows && side.name === other));
   const keyed = (what: string) => ({ class: "idml-link", "data-key": `${what} ${name}` });
-  return h(
-    "div",
-    { class: "idml-card", role: "group", "aria-label": name },
-    h(
-      "div",
-      { class: "idml-row" },
-      swatch(colour),
-      nameField(app, name),
+  return card(
+    app,
+    group,
+    [
       button(plural(rows.length, "patient"), () => explain(app, rows), keyed("explain")),
       iconButton("trash", `Remove ${name}`, () => app.act("remove_group", { group: name })),
-    ),
+    ],
     (far.length > 0 || unlinked.length > 0) &&
       h(
         "div",
