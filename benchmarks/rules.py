@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from subprocess import TimeoutExpired
 from typing import Any
 
 import numpy as np
@@ -171,17 +172,18 @@ def niaarm(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
 
 def others(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
     records = as_records(table)
-    start = time.perf_counter()
-    for seed in SEEDS:
-        fit(records, "DIED=1", seed)
-    yield f"defaults, DIED=1: {(time.perf_counter() - start) / len(SEEDS):.2f} s"
+    (_, *runs), _ = _in_fresh_process(table, peers, "DIED=1")
+    yield f"defaults, DIED=1: {median(run[0] for run in runs):.2f} s"
     for name, arguments in (
         ("pysubgroup", {"consequent": "DIED=1", "conditions": 3, "count": 150}),
         ("kingfisher", {"consequent": "DIED=1", "conditions": 1, "count": 20}),
         ("mlxtend", {"size": 4, "count": 150}),
     ):
-        peer = peers.run(name, records, **arguments)
-        yield f"{name} {arguments}: {peer['seconds']:.1f} s, {peer['found']:,} found"
+        try:
+            peer = peers.run(name, records, limit=60, **arguments)
+            yield f"{name} {arguments}: {peer['seconds']:.1f} s, {peer['found']:,} found"
+        except TimeoutExpired:
+            yield f"{name} {arguments}: not done in 60 s"
 
 
 def shuffled(table: pd.DataFrame, _: Peers) -> Iterator[str]:

@@ -27,13 +27,15 @@ class Peers:
     def __init__(self, pythons: Sequence[str], scratch: Path) -> None:
         self.pythons, self.scratch = pythons, scratch
 
-    def run(self, task: str, records: Any, **arguments: Any) -> Figures:
+    def run(self, task: str, records: Any, limit: float | None = None, **arguments: Any) -> Figures:
         path = self.scratch / "records.npz"
         names = records.items["name"].to_numpy(str)
         np.savez(path, starts=records.record_starts, items=records.record_items, names=names)
         for python in self.pythons:
             command = [python, __file__, task, str(path), json.dumps(arguments)]
-            done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+            done = subprocess.run(
+                command, stdout=subprocess.PIPE, text=True, check=False, timeout=limit
+            )
             if done.returncode != _NOT_INSTALLED:
                 done.check_returncode()
                 return json.loads(done.stdout.splitlines()[-1])
