@@ -3,6 +3,7 @@
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,21 @@ def test_a_saved_study_reopens_the_same_and_goes_on_the_same(mapped, tmp_path):
     assert_same_study(loaded, model)
     pd.testing.assert_frame_equal(loaded.layout_, model.layout_)
     assert_same_study(loaded.refine(), model.refine())
+
+
+def test_files_of_format_1_still_open():
+    visits = {f"p{n:02}": ["ab", "c", "ad"[n % 2], "efg"[n % 3]][n % 4 // 3 :] for n in range(24)}
+    old = Path(__file__).with_name("formats")
+    model = iw.CohortModel.load(old / "study-1.idml", tiny(visits))
+    expected = pd.read_csv(old / "study-1.csv", index_col="patient")
+    assert model.labels_.tolist() == expected["cohort"].tolist()
+    np.testing.assert_allclose(model.layout_, expected[["x", "y"]], atol=1e-5)
+    np.testing.assert_allclose(model.transform(tiny(visits)), model.embedding_, atol=1e-3)
+    assert model.cannot_links_ == [("even", "odd")]
+    assert model.refine().history_.index.tolist() == [0, 1, 2]
+
+    replayed = iw.CohortModel.replay(old / "feedback-1.json", tiny(visits))
+    assert replayed.to_frame()["group"].equals(model.to_frame()["group"])
 
 
 def test_the_file_holds_no_ids(model, tmp_path):
