@@ -62,7 +62,8 @@ def find_classes(
         examples = Classes(np.arange(n_marked), label).examples(200, np.random.default_rng(0))
         # Lassos differ from a random sample just by being narrow. Few span four clusters.
         if spans.sum(axis=1).min() >= 4 or not is_lassoed(patients, examples, label[examples]):
-            left = leftovers(patients, view, examples, label, spans.any(axis=0)[natural])
+            near = np.isin(natural, np.nonzero(spans)[1])
+            left = leftovers(patients, view, examples, label, near)
 
     guess = np.full(len(unlinked), -1)
     if left.any():
