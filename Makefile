@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test test-colab lint browser bundle lock
+.PHONY: lab test test-pinned test-colab lint browser bundle lock
 
 lab: .venv/installed
 	$(BIN)/jupyter lab notebooks/cohorts.ipynb $(LAB_OPTIONS)
 
-test: lint browser
-	$(BIN)/pytest
-	$(MAKE) test-colab
+test: lint browser .venv/colab/installed
+	$(MAKE) --jobs 2 test-colab test-pinned
 
+test-pinned: .venv/installed
+	$(BIN)/pytest -q
+
+# The kernel-side tests on Colab's package versions. Its numba needs a cache of its own.
 test-colab: .venv/colab/installed
-	PYTHONPATH=$(CURDIR)/.venv/colab $(BIN)/pytest -q \
+	PYTHONPATH=$(CURDIR)/.venv/colab NUMBA_CACHE_DIR=$(CURDIR)/.venv/colab/numba-cache \
+		$(BIN)/pytest -q -p no:cacheprovider --disable-warnings \
 		--ignore tests/browser --ignore tests/test_notebooks.py --ignore tests/test_package.py
 
 lint: .venv/installed node_modules/installed

@@ -13,6 +13,8 @@ from tests.widgets.view import Refused, View
 
 
 class Toy(BridgeWidget):
+    _esm = _css = "/* no view */\n"
+
     def __init__(self):
         super().__init__()
         self.worker, self.shown = self._add_worker(), ["first"]
