@@ -15,6 +15,7 @@ from idml_widget.cohorts.links import Labels
 # Two cohorts of successive rounds are the same one if they share this much of their union.
 _LEAST_OVERLAP = 0.2
 _LONGEST_NAME = 200
+_SAFE_COLOURS = 6  # the first of the palette
 
 
 def clean_name(name: object) -> str:
@@ -102,3 +103,11 @@ def assign_colours(
 
     of_groups = share_out(groups, {})
     return of_groups | share_out(cohorts, {n: of_groups[n] for n in cohorts if n in of_groups})
+
+
+def safest(colours: dict[str, int]) -> dict[str, int]:
+    """Trade later palette positions for the colour-blind-safe ones that nobody wears any more."""
+    worn = dict.fromkeys(colours.values())
+    free = (colour for colour in range(_SAFE_COLOURS) if colour not in worn)
+    trade = dict(zip((colour for colour in worn if colour >= _SAFE_COLOURS), free, strict=False))
+    return {name: trade.get(colour, colour) for name, colour in colours.items()}

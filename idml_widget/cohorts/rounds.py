@@ -9,7 +9,7 @@ import numpy as np
 from idml_widget.cohorts import edits, learning
 from idml_widget.cohorts.feedback import Feedback
 from idml_widget.cohorts.layout import Layout
-from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts, stayed
+from idml_widget.cohorts.naming import assign_colours, in_order, name_cohorts, safest, stayed
 from idml_widget.cohorts.scores import links_held
 from idml_widget.cohorts.study import Outcome, Round, Step, Study, seed_of
 from idml_widget.data.journeys import Journeys
@@ -110,4 +110,4 @@ def _concluded(
     )
     colours = assign_colours(feedback.groups, in_order(names), before.colours if before else {})
     journal = (*before.journal, Step("refine", (n_cohorts,))) if before else ()
-    return Study(latest, feedback, names, colours, settings, journal)
+    return Study(latest, feedback, names, safest(colours), settings, journal)

@@ -115,6 +115,15 @@ def test_a_round_that_was_overtaken_is_refused():
     assert len(model.history_) == 2
 
 
+def test_few_cohorts_wear_the_colour_blind_safe_colours():
+    model = fitted(10)
+    for name in ("Cohort 1", "Cohort 9", "Cohort 10"):
+        model.must_link(model.typical(name, 15), name.replace("Cohort", "Kind"))
+    assert model._study.colours["Kind 10"] == 9
+    model.cannot_link(*model.groups_).set_params(n_cohorts=3).refine()
+    assert model._study.colours == {"Kind 1": 0, "Kind 9": 1, "Kind 10": 2}
+
+
 def test_cohorts_keep_names_and_colours():
     model = fitted().rename("Cohort 2", "mine")
     before, colours = model.labels_, model._study.colours
