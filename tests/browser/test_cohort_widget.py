@@ -1,5 +1,7 @@
 """The cohort widget in JupyterLab, with a real mouse. The tests share a kernel and its UMAP."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -136,7 +138,7 @@ def test_a_filter_limits_the_lasso_and_a_bad_one_is_explained(view, notebook):
     expect(view.alert).to_contain_text("Did you mean 'course'")
     box.fill("course=stable")
     box.press("Enter")
-    expect(view.root.get_by_role("button", name="Select ")).to_be_visible()
+    expect(view.root.get_by_role("button", name=re.compile(r"^Select \d"))).to_be_visible()
     view.lasso(view.positions()[0], 80)
     notebook.until("len(widget.selection)")
     size = len(selected(view))
