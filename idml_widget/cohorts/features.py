@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,20 +74,24 @@ class Features:
         per_visit = np.diff(journeys.event_starts)
         patient, code = np.repeat(self.visit_patient, per_visit), journeys.event_codes
 
-        def means(values: NDArray[np.float32], keep: NDArray[np.bool_]) -> sparse.csr_array:
-            # As complex numbers, sums and counts stay side by side and a sum of zero stays stored.
+        def gathered(values: NDArray[np.float32], keep: Any = slice(None)) -> sparse.csr_array:
+            """Sums, with counts as their imaginary parts, so that a sum of zero stays stored."""
             cells = (values[keep] + np.complex64(1j), (patient[keep], code[keep]))
-            table = sparse.csr_array(cells, shape=shape)
-            table.data = table.data.real / table.data.imag
-            return table
+            return sparse.csr_array(cells, shape=shape)
 
-        position = np.repeat(self.visit_position, per_visit)
-        marks = (np.ones(len(code), np.float32), (patient, code))
-        yield Block("code", names, titles, sparse.csr_array(marks, shape=shape))  # visits with it
-        plain = ~vocabulary["measured"].to_numpy(bool)[code] & (self.n_visits[patient] > 2)
-        yield Block("timing", names, titles, means(position, plain), numeric=True)
+        def like(table: sparse.csr_array, data: NDArray[np.float32]) -> sparse.csr_array:
+            return sparse.csr_array((data, table.indices, table.indptr), shape=shape, copy=True)
+
+        places = gathered(np.repeat(self.visit_position, per_visit))
+        yield Block("code", names, titles, like(places, places.data.imag))  # visits with it
+        plain = ~vocabulary["measured"].to_numpy(bool)[places.indices]
+        plain &= np.repeat(self.n_visits > 2, np.diff(places.indptr))
+        timing = like(places, plain * places.data.real / places.data.imag)
+        timing.eliminate_zeros()  # no visit's position is zero
+        yield Block("timing", names, titles, timing, numeric=True)
         if journeys.event_values is not None:
-            readings = means(journeys.event_values, np.isfinite(journeys.event_values))
+            sums = gathered(journeys.event_values, np.isfinite(journeys.event_values))
+            readings = like(sums, sums.data.real / sums.data.imag)
             yield Block("measurement", names, titles, readings, numeric=True)
 
     def _journey_block(self) -> Block:
