@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from idml_widget.progress import Job, Progress
+from idml_widget.cohorts.learning.threads import in_blocks
+from idml_widget.progress import Job
 
 Floats = NDArray[np.float32]
 
-_AROUND = 24  # the landmarks on the map, about a patient's nearest, that decide the patient's place
-_SHARPNESS = 10  # of the weights: the power of the ratio of squared distances
-_BLOCK = 512  # patients at a time, so that their distances stay in the processor's cache
+_AROUND = 8  # the landmarks on the map, about a patient's nearest, that decide the patient's place
+_SHARPNESS = 3  # of the weights: the power of the ratio of squared distances
+_BLOCK = 4_096
+_CACHED = 256  # patients at a time, so that their distances stay in the processor's cache
 
 
 def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
@@ -26,18 +28,19 @@ def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
     sideways = np.random.default_rng(0).normal(size=(landmarks.shape[1], 2)).astype(np.float32)
     # With a column of ones beside the patients, one product ranks the landmarks by distance.
     ranker = np.vstack([-2 * landmarks.T, (landmarks**2).sum(axis=1)])
-    placed = np.empty((len(embedding), 2), np.float32)
-    for start in range(0, len(embedding), _BLOCK):
-        block = embedding[start : start + _BLOCK]
-        ranks = np.hstack([block, np.ones((len(block), 1), np.float32)]) @ ranker
-        nearest = ranks.argmin(axis=1)
-        near, differs = around[nearest], block - landmarks[nearest]
-        squared = np.take_along_axis(ranks, near, axis=1) + (block**2).sum(axis=1, keepdims=True)
-        squared = np.maximum(squared, 1e-9)
+
+    def place_block(rows: slice) -> Floats:
+        block = embedding[rows]
+        ones = np.hstack([block, np.ones((len(block), 1), np.float32)])
+        parts = np.split(ones, range(_CACHED, len(ones), _CACHED))
+        nearest = np.concatenate([(part @ ranker).argmin(axis=1) for part in parts])
+        near = around[nearest]
+        differs = block[:, None] - landmarks[near]  # [patients, around, dimensions]
+        squared = np.maximum(np.einsum("pld,pld->pl", differs, differs), 1e-9)
         weights = (squared.min(axis=1, keepdims=True) / squared) ** _SHARPNESS
         weights /= weights.sum(axis=1, keepdims=True)
-        nudge = differs @ sideways / (np.linalg.norm(differs, axis=1, keepdims=True) + 1e-4)
-        means = np.einsum("pl,plx->px", weights, points[near])
-        placed[start : start + _BLOCK] = means + room[nearest] * nudge
-        yield Progress("Drawing the map", start, len(embedding))
-    return placed
+        nudge = differs[:, 0] @ sideways / (np.sqrt(squared[:, :1]) + 1e-4)
+        placed: Floats = np.einsum("pl,plx->px", weights, points[near]) + room[nearest] * nudge
+        return placed
+
+    return np.vstack((yield from in_blocks(place_block, len(embedding), _BLOCK, "Drawing the map")))

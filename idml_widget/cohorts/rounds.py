@@ -39,7 +39,7 @@ def next_round(start: Study, n_cohorts: int | None) -> Job[Callable[[Study], Stu
     yield _CLUSTERING
     cohorts = learning.cluster(metric, links, n_cohorts=n_cohorts, seed=seed)
     yield _CLUSTERING
-    held_back = learning.held_back_score(metric, links, seed=seed)
+    held_back = learning.judge(metric, links).held_back
     yield _CLUSTERING
 
     def swap_in(present: Study) -> Study:

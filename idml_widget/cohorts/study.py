@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -89,11 +88,9 @@ class Study:
             in_order(self.names)
         )
 
-    @cached_property
-    def stray_chance(self) -> NDArray[np.float32]:
-        if not self.feedback.groups:
-            return np.zeros(len(self.labels), np.float32)
-        return learning.stray_chance(self.round.metric, self.feedback.links)
+    @property
+    def stray_chance(self) -> NDArray[np.floating[Any]]:
+        return learning.judge(self.round.metric, self.feedback.links).stray_chance
 
     def strays(self, group: str) -> Rows:
         rows = self.feedback.rows(group)

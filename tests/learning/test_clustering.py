@@ -52,7 +52,7 @@ def test_two_groups_kept_apart_split_a_cohort(metric, n_cohorts):
 def test_a_group_across_two_cohorts_merges_them(metric, size, n_cohorts):
     links = all_apart(np.r_[sample(DISEASE == 0, size // 2), sample(DISEASE == 1, size // 2)])
     assert agreement(np.maximum(DISEASE, 1), run_round(metric, links, n_cohorts)[1].labels) > 0.97
-    assert learning.stray_chance(metric, links).max() < 0.5
+    assert learning.judge(metric, links).stray_chance.max() < 0.5
 
 
 def test_groups_without_a_link_may_share_a_cohort_or_not(metric):

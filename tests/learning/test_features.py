@@ -6,6 +6,7 @@ import torch
 from scipy import sparse
 
 from idml_widget.cohorts.learning.arrays import principal_axes
+from idml_widget.cohorts.learning.basis import largest
 from idml_widget.cohorts.learning.codebook import Codebook
 from idml_widget.cohorts.learning.encoder import WIDTH
 from idml_widget.cohorts.learning.features import describe
@@ -62,3 +63,10 @@ def test_sparse_algebra_matches_dense():
     axes, spread = principal_axes(sparse.csr_array(dense), 40, rng)
     np.testing.assert_allclose(spread[:20], np.linalg.svd(centred)[1][:20] / 120**0.5, rtol=1e-3)
     np.testing.assert_allclose((centred @ axes).std(axis=0), spread, atol=1e-4)
+
+
+@pytest.mark.parametrize("width", [13, 207, 208, 215, 4_000])
+def test_the_largest_cells_are_those_of_topk(width):
+    table = torch.tensor(np.random.default_rng(width).normal(size=(50, width)))
+    for quick, plain in zip(largest(table, 13), table.topk(13), strict=True):
+        assert torch.equal(quick, plain)

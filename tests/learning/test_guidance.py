@@ -12,24 +12,24 @@ def test_strays_are_found_before_training_and_after(metric):
     lasso = np.r_[sample(DISEASE == 0, 30), strays]
     for links in (all_apart(lasso), all_apart(lasso, sample(DISEASE == 1, 30))):
         for state in (metric, run_round(metric, links)[0]):
-            chance = learning.stray_chance(state, links)
+            chance = learning.judge(state, links).stray_chance
             assert set(np.flatnonzero(chance > 0.5)) == set(strays)
             assert not chance[~links.linked(len(chance))].any()
 
 
 def test_groups_that_the_journeys_cannot_explain_have_few_strays(metric):
     links = by_label(np.random.default_rng(0).integers(3, size=len(DISEASE)), 50)
-    assert (learning.stray_chance(metric, links) > 0.5).sum() <= 3
+    assert (learning.judge(metric, links).stray_chance > 0.5).sum() <= 3
 
 
 def test_the_held_back_score_is_honest_even_after_training(metric):
     scores = []
     for seed in range(3):
         links = by_label(np.random.default_rng(seed).integers(2, size=len(DISEASE)), 60)
-        scores.append(learning.held_back_score(run_round(metric, links, 2)[0], links, seed=0))
+        scores.append(learning.judge(run_round(metric, links, 2)[0], links).held_back)
     assert max(scores) < 0.55  # by chance, half of the pairs hold
-    assert learning.held_back_score(metric, by_label(DISEASE, 15), seed=0) > 0.97
-    assert learning.held_back_score(metric, by_label(ORDER, 2), seed=0) is None
+    assert learning.judge(metric, by_label(DISEASE, 15)).held_back > 0.97
+    assert learning.judge(metric, by_label(ORDER, 2)).held_back is None
 
 
 def test_first_suggestions_cover_every_cohort(metric):

@@ -28,11 +28,11 @@ def check(metric, links, n_cohorts):
     assert metric.embedding.dtype == cohorts.confidence.dtype == np.float32
     assert np.isfinite(metric.embedding).all()
     assert set(labels) == set(range(labels.max() + 1))
-    for share in (cohorts.confidence, learning.stray_chance(metric, links)):
+    for share in (cohorts.confidence, learning.judge(metric, links).stray_chance):
         assert ((share >= 0) & (share <= 1)).all()
     assert all(len(set(labels[rows])) == 1 for rows in links.groups)
     assert not any(set(labels[links.sets[a]]) & set(labels[links.sets[b]]) for a, b in links.apart)
-    assert 0 <= (learning.held_back_score(metric, links, seed=0) or 0) <= 1
+    assert 0 <= (learning.judge(metric, links).held_back or 0) <= 1
     rows = learning.suggest(metric, cohorts, links, 4, None, seed=0)[0]
     assert len(set(rows)) == min(4, (~links.linked(len(labels))).sum())
     return labels

@@ -4,7 +4,7 @@ docs/cohort-method.md describes the method and what it measures.
 """
 
 from idml_widget.cohorts.learning.clustering import Cohorts, cluster
-from idml_widget.cohorts.learning.guidance import held_back_score, stray_chance, suggest
+from idml_widget.cohorts.learning.guidance import judge, suggest
 from idml_widget.cohorts.learning.metric import Metric, pretrain, retrain
 from idml_widget.cohorts.learning.state import from_state, to_state
 
@@ -13,10 +13,9 @@ __all__ = [
     "Metric",
     "cluster",
     "from_state",
-    "held_back_score",
+    "judge",
     "pretrain",
     "retrain",
-    "stray_chance",
     "suggest",
     "to_state",
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
 from idml_widget.cohorts.learning.codebook import Codebook
@@ -12,8 +13,9 @@ from idml_widget.cohorts.learning.encoder import Encoder, pretrain_encoder
 from idml_widget.cohorts.learning.features import Scaling, describe
 from idml_widget.cohorts.learning.kmeans import natural_centres
 from idml_widget.cohorts.learning.steps import Reader, Steps
+from idml_widget.cohorts.learning.threads import in_blocks
 from idml_widget.data.journeys import Journeys
-from idml_widget.progress import Job, Progress, finish
+from idml_widget.progress import Job, Progress
 
 SAMPLE = 8_000  # patients that the basis is learned from
 CHUNK = 2_000
@@ -54,16 +56,16 @@ class Basis:
     natural_centres: Floats  # [clusters, dimensions] of the context
 
     def read(self, journeys: Journeys, device: str) -> Job[Patients]:
-        parts = []
-        for start in range(0, len(journeys.ids), CHUNK):
-            yield Progress("Describing journeys", start, len(journeys.ids))
-            rows = np.arange(start, min(start + CHUNK, len(journeys.ids)))
+        def read_block(block: slice) -> Patients:
+            rows = np.arange(block.start, block.stop)
             events = self.codebook.read(journeys, rows)
-            steps = self.reader.read(events)
-            memory = finish(self.encoder.remember(steps, device)) if self.encoder else None
+            steps, encoder = self.reader.read(events), self.encoder
+            memory = encoder.summarise(steps, rows - rows[0], device) if encoder else None
             features = self.scaling.apply(describe(events, self.codebook, memory))
             context = _context(features, self.axes, self.origin)
-            parts.append(Patients(features, steps, context, _neighbours(context, self.landmarks)))
+            return Patients(features, steps, context, _neighbours(context, self.landmarks))
+
+        parts = yield from in_blocks(read_block, len(journeys.ids), CHUNK, "Describing journeys")
         return Patients.join(parts)
 
 
@@ -121,7 +123,7 @@ def _neighbours(context: Floats, landmarks: Floats) -> Sparse:
     """Weights fade to nothing at the last neighbour, so it never matters how a tie there falls."""
     count = min(NEIGHBOURS + 1, len(landmarks))
     found = [
-        torch.from_numpy(context[start : start + 256] @ landmarks.T).topk(count)
+        largest(torch.from_numpy(context[start : start + 256] @ landmarks.T), count)
         for start in range(0, len(context), 256)
     ]
     likeness, closest = (torch.cat(parts).numpy() for parts in zip(*found, strict=True))
@@ -130,3 +132,15 @@ def _neighbours(context: Floats, landmarks: Floats) -> Sparse:
     starts = np.arange(len(context) + 1) * count
     shape = (len(context), len(landmarks))
     return sparse.csr_array((weights.ravel(), closest.ravel(), starts), shape)
+
+
+def largest(table: Tensor, count: int, stack: int = 16) -> tuple[Tensor, Tensor]:
+    """`table.topk(count)`, sooner: those cells lie in the `count` stacks with the top maxima."""
+    n_stacks, odd = divmod(table.shape[1], stack)
+    if n_stacks < count:
+        return table.topk(count)
+    tops = table[:, odd:].unflatten(1, (stack, n_stacks)).amax(dim=1).topk(count, sorted=False)[1]
+    stacked = (odd + tops[:, None] + n_stacks * torch.arange(stack)[:, None]).flatten(1)
+    columns = torch.cat([torch.arange(odd).expand(len(table), -1), stacked], dim=1)
+    values, found = table.gather(1, columns).topk(count)
+    return values, columns.gather(1, found)

@@ -11,10 +11,12 @@ from torch import Tensor
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
 from idml_widget.cohorts.learning.steps import Steps
+from idml_widget.cohorts.learning.threads import in_blocks
 from idml_widget.progress import Job, Progress
 
 WIDTH = 32  # of a visit's vector
 BATCH = 128
+CHUNK = 4_000  # patients that a thread reads at a time
 DROPOUT = 0.2  # share of the inputs hidden while retraining
 RATE = 0.01
 
@@ -34,14 +36,22 @@ class Encoder:
 
     def remember(self, steps: Steps, device: str) -> Job[Floats]:
         """The summary [patients, 2 * hidden] of each journey."""
+        memory = np.empty((len(steps.starts) - 1, 2 * self.hidden), dtype=np.float32)
+
+        def fill(block: slice) -> None:
+            memory[block] = self.summarise(steps, np.arange(block.start, block.stop), device)
+
+        yield from in_blocks(fill, len(memory), CHUNK, "Reading journeys")
+        return memory
+
+    @torch.no_grad()
+    def summarise(self, steps: Steps, rows: Ints, device: str) -> Floats:
+        """The summaries of the patients at `rows`, in one go."""
         weights = torch.tensor(self.weights, device=device)
-        order = np.argsort(np.diff(steps.starts), kind="stable")  # like lengths pad least
-        memory = np.empty((len(order), 2 * self.hidden), dtype=np.float32)
-        for start in range(0, len(order), 1024):
-            rows = order[start : start + 1024]
-            with torch.no_grad():
-                memory[rows] = self._run(weights, *steps.batch(rows)).memory.cpu().numpy()
-            yield Progress("Reading journeys", start + len(rows), len(order))
+        order = np.argsort(steps.starts[rows + 1] - steps.starts[rows], kind="stable")
+        memory = np.empty((len(rows), 2 * self.hidden), dtype=np.float32)
+        for alike in np.array_split(order, -(-len(rows) // 512)):  # like lengths pad least
+            memory[alike] = self._run(weights, *steps.batch(rows[alike])).memory.cpu().numpy()
         return memory
 
     def _run(self, weights: Tensor, inputs: Sparse, lengths: Ints) -> _Pass:

@@ -1,8 +1,12 @@
 """Help with giving feedback: likely strays, whom to review next, and how well it carries."""
 
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints
+from idml_widget.cohorts.learning.basis import Patients
 from idml_widget.cohorts.learning.classes import find_classes
 from idml_widget.cohorts.learning.clustering import Cohorts
 from idml_widget.cohorts.learning.kmeans import kmeans, squared_distances
@@ -17,41 +21,42 @@ MAX_EXAMPLES = 500  # fewer than a round learns from, as strays are shown after 
 POOL = 5  # uncertain patients considered for each one suggested
 
 
-@one_thread()
-def stray_chance(metric: Metric, links: Links) -> Floats:
-    """For each member of a group, the chance that it does not belong there; 0 for the rest."""
-    chance = np.zeros(len(metric.embedding), dtype=np.float32)
-    judged = _judge(metric, links, np.random.default_rng(0)) if links.n_groups else None
-    if judged is not None:
-        labels, chances = judged
-        for rows in links.groups:
-            if len(rows) >= 5:
-                chance[rows] = doubt(chances[rows], labels[rows])
-    return chance
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """What fits that leave each linked patient out say of the links."""
+
+    stray_chance: Floats  # [patients] that a group's member does not belong there; 0 for the rest
+    held_back: float | None  # the share of linked pairs that hold
+
+
+# Rounds do not change a judgement, so one made after an edit also serves the round that follows.
+_judged: WeakKeyDictionary[Links, WeakKeyDictionary[Patients, Judgement]] = WeakKeyDictionary()
+
+
+def judge(metric: Metric, links: Links) -> Judgement:
+    known = _judged.setdefault(links, WeakKeyDictionary())
+    if metric.patients not in known:
+        known[metric.patients] = _cross_validate(metric, links)
+    return known[metric.patients]
 
 
 @one_thread()
-def held_back_score(metric: Metric, links: Links, *, seed: int) -> float | None:
-    """The share of linked pairs that hold when each patient is placed by a fit without it."""
-    if links.linked(len(metric.embedding)).sum() < MIN_LINKED:
-        return None
-    judged = _judge(metric, links, np.random.default_rng(seed))
-    if judged is None:
-        return None
-    share = links_held(links, judged[1].argmax(axis=1))
-    return None if np.isnan(share) else share
-
-
-def _judge(metric: Metric, links: Links, rng: np.random.Generator) -> tuple[Ints, Floats] | None:
-    """Each linked patient's class, and its chances by a fit that left it out."""
-    patients = metric.patients
-    classes = find_classes(patients, metric.basis.scaling.view, metric.natural, links, None, rng)
-    if classes.count < 2:
-        return None
-    rows = classes.examples(MAX_EXAMPLES, rng)
-    labels = classes.of_patient[rows]
-    scores = regress(patients, metric.basis.scaling.view, rows, labels, rng).scores
-    return classes.of_patient, class_chances(scores, scores[rows], labels)
+def _cross_validate(metric: Metric, links: Links) -> Judgement:
+    patients, view, rng = metric.patients, metric.basis.scaling.view, np.random.default_rng(0)
+    stray_chance = np.zeros(len(metric.embedding), dtype=np.float32)
+    classes = links.sets and find_classes(patients, view, metric.natural, links, None, rng)
+    if not classes or classes.count < 2:
+        return Judgement(stray_chance, None)
+    examples = classes.examples(MAX_EXAMPLES, rng)
+    labels = classes.of_patient[examples]
+    scores = regress(patients, view, examples, labels, rng).scores
+    chances = class_chances(scores, scores[examples], labels)
+    for rows in links.groups:
+        if len(rows) >= 5:
+            stray_chance[rows] = doubt(chances[rows], classes.of_patient[rows])
+    share = links_held(links, chances.argmax(axis=1))
+    too_few = np.isnan(share) or links.linked(len(chances)).sum() < MIN_LINKED
+    return Judgement(stray_chance, None if too_few else share)
 
 
 @one_thread()

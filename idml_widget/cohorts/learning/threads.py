@@ -1,25 +1,29 @@
-"""Learning runs on one thread.
+"""Learning keeps BLAS and torch on one thread, and shares out blocks of patients instead.
 
-Its steps are too small to gain from more. And when another process is busy, as UMAP is beside every
-round, thread pools that spin while they wait make those steps many times slower.
+Its steps are too small to gain from those libraries' threads. And when another process is busy, as
+UMAP is beside every round, pools that spin while they wait make the steps many times slower.
 """
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import torch
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from idml_widget.progress import Job
+from idml_widget.progress import Job, Progress
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+MOST_THREADS = 4  # more would mostly wait for the interpreter
+
 _lock = threading.Lock()
-_blas_limit = ExitStack()
+_blas_limit: Any = None
 _holders = 0
 
 
@@ -28,23 +32,27 @@ def _pools(api: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=api)
 
 
+def _count_holder(change: int) -> None:
+    """BLAS has one limit for the process: the first holder lowers it, and the last lifts it."""
+    global _holders, _blas_limit
+    # threadpoolctl ignores other threads until the one that set a limit leaves some `with` of its.
+    with _lock, _pools("openmp").limit():
+        if not _holders:
+            _blas_limit = _pools("blas").limit(limits=1)
+        _holders += change
+        if not _holders:
+            _blas_limit.restore_original_limits()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """OpenMP's limit is the calling thread's own. BLAS has one, which the last to leave lifts."""
-    global _holders
     torch.get_num_threads()  # a thread's first call sets its OpenMP limit, which would undo ours
-    with _lock:
-        if not _holders:
-            _blas_limit.enter_context(_pools("blas").limit(limits=1))
-        _holders += 1
+    _count_holder(+1)
     try:
-        with _pools("openmp").limit(limits=1):
+        with _pools("openmp").limit(limits=1):  # the calling thread's own
             yield
     finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _blas_limit.close()
+        _count_holder(-1)
 
 
 def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
@@ -63,3 +71,18 @@ def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
             yield progress
 
     return limited
+
+
+def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> Job[list[T]]:
+    """`work` on each block of `size` out of `count` rows, several blocks to a step.
+
+    The blocks, and so the results, are the same for any number of cores.
+    """
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    n_threads, limited = min(cpu_count(), MOST_THREADS), one_thread()(work)
+    results: list[T] = []
+    with ThreadPoolExecutor(n_threads) as pool:
+        for first in range(0, len(blocks), n_threads):
+            yield Progress(stage, blocks[first].start, count)
+            results += pool.map(limited, blocks[first : first + n_threads])
+    return results
