@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import idml_widget as iw
-from benchmarks.speed.measure import SEED, peak_gigabytes, show, teach, timed
+from benchmarks.speed.measure import SEED, peak_gigabytes, show, teach, teach_more, timed
 
 
 def cohorts(n: int, folder: Path) -> None:
@@ -24,7 +24,8 @@ def cohorts(n: int, folder: Path) -> None:
     timed("fit", lambda: model.fit(journeys))
     timed("first map, with any start-up of UMAP", lambda: model.layout_)
     teach(model)
-    timed("round and its map", lambda: model.refine().layout_, 3)
+    timed("round and its map", lambda: teach_more(model).refine().layout_, 3)
+    teach_more(model)
     steps = [time.perf_counter(), *(time.perf_counter() for _ in model.refine_steps())]
     show("round alone", time.perf_counter() - steps[0])
     show("its longest step, which Stop may wait for", max(b - a for a, b in pairwise(steps)))

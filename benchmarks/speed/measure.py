@@ -43,3 +43,9 @@ def teach(model: "iw.CohortModel") -> "iw.CohortModel":
     for name, members in disease.groupby(disease, observed=True):
         model.must_link(members.index[:50], name)
     return model.cannot_link(*model.groups_)
+
+
+def teach_more(model: "iw.CohortModel") -> "iw.CohortModel":
+    """One more patient is marked, so that no round finds its feedback already judged."""
+    members = model.journeys_.attributes.query("disease == 'COPD'").index
+    return model.must_link(members[: len(model.groups_["COPD"]) + 1], "COPD")

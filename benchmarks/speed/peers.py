@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import idml_widget as iw
-from benchmarks.speed.measure import journeys, show, teach, timed
+from benchmarks.speed.measure import journeys, show, teach, teach_more, timed
 
 
 def compare(n: int, _folder: Path) -> None:
@@ -19,7 +19,7 @@ def compare(n: int, _folder: Path) -> None:
     show("times quicker", timed("plain LSTM", lambda: _plain_lstm(data), 2) / ours, "")
 
     teach(model).refine().layout_  # noqa: B018  (warms UMAP's process)
-    ours = timed("round and its map", lambda: model.refine().layout_, 3)
+    ours = timed("round and its map", lambda: teach_more(model).refine().layout_, 3)
     embedding, refit = model.embedding_.to_numpy(), UMAP(compatibility_layout=False)
     UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
     show("times quicker", timed("UMAP refit", lambda: refit.fit(embedding), 3) / ours, "")

@@ -72,7 +72,7 @@ class Layout:
             return self.points
         start = self.sketch if before is None else (yield from before.draw())
         sample = np.arange(len(start))
-        if len(sample) > _MOST_FOR_UMAP:  # the same patients in every round
+        if sampled := len(sample) > _MOST_FOR_UMAP:  # the same patients in every round
             sample = np.random.default_rng(self._seed).choice(sample, _LANDMARKS, replace=False)
         # UMAP spreads identical rows into a cloud, so each is placed once.
         rows = np.ascontiguousarray(self._embedding[sample])
@@ -82,9 +82,9 @@ class Layout:
             points = self.sketch
         else:
             points = yield from umap_process.embed(
-                rows[first], start[sample[first]], before is None, self._seed
+                rows[first], start[sample[first]], before is None, sampled, self._seed
             )
-            if len(sample) < len(start):
+            if sampled:
                 points = yield from landmarks.place(self._embedding, rows[first], points)
             else:
                 points = points[copy_of]

@@ -56,7 +56,11 @@ _holders: "weakref.WeakSet[object]" = weakref.WeakSet()
 
 
 def embed(
-    embedding: NDArray[np.float32], start: NDArray[np.float32], first: bool, seed: int
+    embedding: NDArray[np.float32],
+    start: NDArray[np.float32],
+    first: bool,
+    landmarks: bool,
+    seed: int,
 ) -> Job[NDArray[np.float32]]:
     """Move the points at `start` to a UMAP layout of `embedding`."""
     global _process
@@ -66,7 +70,7 @@ def embed(
         with _lock:
             process = _process = _process or _Process()
             if mine := process.task.done():
-                process.submit(embedding, start, first, seed)
+                process.submit(embedding, start, first, landmarks, seed)
             task = process.task
         while not wait([task], timeout=0.02).done:
             yield Progress("Drawing the map" if process.compiled else "Preparing UMAP")

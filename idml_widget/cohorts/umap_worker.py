@@ -17,7 +17,11 @@ NEIGHBOURS = 15
 
 
 def fit(
-    embedding: NDArray[np.float32], start: NDArray[np.float32], first: bool, seed: int
+    embedding: NDArray[np.float32],
+    start: NDArray[np.float32],
+    first: bool,
+    landmarks: bool,
+    seed: int,
 ) -> NDArray[np.float32]:
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
@@ -25,12 +29,15 @@ def fit(
     # At these sizes an exact search is quicker than NN-descent, and needs no compiling.
     search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(embedding)
     distances, neighbours = search.kneighbors(embedding)
-    settings: dict[str, Any] = {}
+    # A map of everyone leaves room to draw a lasso between points. Landmarks have the room filled
+    # by the other patients, who land among the wrong neighbours unless unlike landmarks are parted.
+    settings: dict[str, Any] = (
+        {"min_dist": 0.1, "negative_sample_rate": 10} if landmarks else {"min_dist": 0.3}
+    )
     if "compatibility_layout" in inspect.signature(UMAP).parameters:  # from version 0.6
         settings["compatibility_layout"] = False
     mapper = UMAP(
         n_neighbors=NEIGHBOURS,
-        min_dist=0.3,  # room to draw a lasso between points
         precomputed_knn=(neighbours.astype(np.int32), distances.astype(np.float32)),
         force_approximation_algorithm=True,
         init=start,
