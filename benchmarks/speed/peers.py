@@ -15,14 +15,14 @@ def compare(n: int, _folder: Path) -> None:
     from umap import UMAP
 
     data, model = journeys(n), iw.CohortModel(verbose=False)
-    ours = timed("fit", lambda: model.fit(data))
-    show("times quicker", timed("plain LSTM", lambda: _plain_lstm(data), 2) / ours, "")
+    ours = timed("fit", lambda: model.fit(data), 3)
+    show("times quicker", timed("plain LSTM", lambda: _plain_lstm(data), 3) / ours, "")
 
     teach(model).refine().layout_  # noqa: B018  (warms UMAP's process)
-    ours = timed("round and its map", lambda: teach_more(model).refine().layout_, 3)
+    ours = timed("round and its map", lambda: teach_more(model).refine().layout_, 5)
     embedding, refit = model.embedding_.to_numpy(), UMAP(compatibility_layout=False)
     UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
-    show("times quicker", timed("UMAP refit", lambda: refit.fit(embedding), 3) / ours, "")
+    show("times quicker", timed("UMAP refit", lambda: refit.fit(embedding), 5) / ours, "")
     sample = np.random.default_rng(0).permutation(n)[:5_000]
     for name, points in (("map", model.layout_.to_numpy()), ("refit", refit.embedding_)):
         score = trustworthiness(embedding[sample], points[sample], n_neighbors=15)

@@ -4,17 +4,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from idml_widget.cohorts.learning.threads import in_blocks
+from idml_widget.cohorts.learning.kmeans import kmeans, nearest, squared_distances
+from idml_widget.cohorts.learning.threads import in_blocks, steps_on_one_thread
 from idml_widget.progress import Job
 
 Floats = NDArray[np.float32]
 
 _AROUND = 8  # the landmarks on the map, about a patient's nearest, that decide the patient's place
 _SHARPNESS = 3  # of the weights: the power of the ratio of squared distances
-_BLOCK = 4_096
-_CACHED = 256  # patients at a time, so that their distances stay in the processor's cache
+_BLOCK = 16_384
+_DISTRICTS = 24
+_SEARCHED = 400  # a patient's nearest is sought in their district, and this many about its centre
 
 
+@steps_on_one_thread
 def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
     """Each patient at a weighted mean of the `points` of the `landmarks` most like them.
 
@@ -25,22 +28,32 @@ def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
     # Means clump about the landmarks. A nudge by how each patient differs from the nearest spreads
     # them over the room there is, and keeps identical patients together.
     room = 0.5 * np.median(gaps, axis=1, keepdims=True)
-    sideways = np.random.default_rng(0).normal(size=(landmarks.shape[1], 2)).astype(np.float32)
-    # With a column of ones beside the patients, one product ranks the landmarks by distance.
-    ranker = np.vstack([-2 * landmarks.T, (landmarks**2).sum(axis=1)])
+    rng = np.random.default_rng(0)
+    sideways = rng.normal(size=(landmarks.shape[1], 2)).astype(np.float32)
+    centres = kmeans(landmarks, _DISTRICTS, rng, n_starts=1)
+    distances = squared_distances(centres, landmarks)
+    searched = [
+        np.union1d(np.flatnonzero(own), row.argsort()[:_SEARCHED])
+        for row, own in zip(distances, distances == distances.min(axis=0), strict=True)
+    ]
 
     def place_block(rows: slice) -> Floats:
         block = embedding[rows]
-        ones = np.hstack([block, np.ones((len(block), 1), np.float32)])
-        parts = np.split(ones, range(_CACHED, len(ones), _CACHED))
-        nearest = np.concatenate([(part @ ranker).argmin(axis=1) for part in parts])
-        near = around[nearest]
-        differs = block[:, None] - landmarks[near]  # [patients, around, dimensions]
+        district, placed = nearest(block, centres), np.empty((len(block), 2), np.float32)
+        for index, candidates in enumerate(searched):
+            patients = block[district == index]
+            closest = candidates[nearest(patients, landmarks[candidates])]
+            placed[district == index] = beside(patients, closest)
+        return placed
+
+    def beside(patients: Floats, closest: NDArray[np.int64]) -> Floats:
+        near = around[closest]
+        differs = patients[:, None] - landmarks[near]  # [patients, around, dimensions]
         squared = np.maximum(np.einsum("pld,pld->pl", differs, differs), 1e-9)
         weights = (squared.min(axis=1, keepdims=True) / squared) ** _SHARPNESS
         weights /= weights.sum(axis=1, keepdims=True)
         nudge = differs[:, 0] @ sideways / (np.sqrt(squared[:, :1]) + 1e-4)
-        placed: Floats = np.einsum("pl,plx->px", weights, points[near]) + room[nearest] * nudge
+        placed: Floats = np.einsum("pl,plx->px", weights, points[near]) + room[closest] * nudge
         return placed
 
     return np.vstack((yield from in_blocks(place_block, len(embedding), _BLOCK, "Drawing the map")))

@@ -13,7 +13,7 @@ from idml_widget.progress import Job
 
 Points: TypeAlias = NDArray[np.float32]
 
-_MOST_FOR_UMAP, _LANDMARKS = 8_000, 4_000
+_MOST_FOR_UMAP, _LANDMARKS = 8_000, 3_000
 # Rounds that nobody looked at are mapped when a later one is, so that the map is the same with or
 # without a widget. Past this many points in all, they are passed over.
 _MOST_CAUGHT_UP = 50_000

@@ -165,7 +165,8 @@ class CohortModel(StudyEditor):
         study = self._study
         found = [(row, name) for name in study.feedback.groups for row in study.strays(name)]
         rows = [row for row, _ in found]
-        columns = {"group": [name for _, name in found], "chance": study.stray_chance[rows]}
+        chance = study.judgement.stray_chance[rows]
+        columns = {"group": [name for _, name in found], "chance": chance}
         return pd.DataFrame(columns, self._ids(rows)).sort_values("chance", ascending=False)
 
     def transform(self, journeys: Journeys) -> pd.DataFrame:

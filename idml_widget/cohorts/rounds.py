@@ -1,6 +1,7 @@
 """The two long jobs: the first fit, and a round of retraining. Neither touches a model."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -33,13 +34,14 @@ def next_round(start: Study, n_cohorts: int | None) -> Job[Callable[[Study], Stu
     """Retrain on the feedback of `start`. The result carries the study as it is by then across."""
     links, seed = start.feedback.links, start.seed + start.round.number + 1
     losses: list[float] = []
-    metric = yield from _noting_losses(
-        learning.retrain(start.round.metric, links, n_cohorts=n_cohorts, seed=seed), losses
-    )
+    with ThreadPoolExecutor(1) as aside:
+        judgement = aside.submit(learning.judge, start.round.metric, links)
+        metric = yield from _noting_losses(
+            learning.retrain(start.round.metric, links, n_cohorts=n_cohorts, seed=seed), losses
+        )
     yield _CLUSTERING
     cohorts = learning.cluster(metric, links, n_cohorts=n_cohorts, seed=seed)
-    yield _CLUSTERING
-    held_back = learning.judge(metric, links).held_back
+    held_back = judgement.result().held_back
     yield _CLUSTERING
 
     def swap_in(present: Study) -> Study:

@@ -89,12 +89,11 @@ class Study:
         )
 
     @property
-    def stray_chance(self) -> NDArray[np.floating[Any]]:
-        return learning.judge(self.round.metric, self.feedback.links).stray_chance
+    def judgement(self) -> learning.Judgement:
+        return learning.judge(self.round.metric, self.feedback.links)
 
     def strays(self, group: str) -> Rows:
-        rows = self.feedback.rows(group)
-        return rows[self.stray_chance[rows] > 0.5]
+        return self.judgement.strays(self.feedback.rows(group))
 
     def members(self, name: str) -> Rows:
         """The patients of the cohort with this name or, failing that, of the group."""

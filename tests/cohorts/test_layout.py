@@ -4,8 +4,8 @@ import pytest
 from sklearn.manifold import trustworthiness
 
 import idml_widget as iw
+from idml_widget.cohorts import landmarks, umap_process
 from idml_widget.cohorts import layout as layout_module
-from idml_widget.cohorts import umap_process
 from idml_widget.cohorts.layout import Layout, aligned
 from idml_widget.progress import finish
 from tests.cohorts.studies import journeys, teach
@@ -54,6 +54,15 @@ def test_a_map_from_landmarks_is_nearly_as_good_and_keeps_twins_together(monkeyp
     points = finish(Layout(embedding, 0, None).draw())
     np.testing.assert_allclose(points[:100], points[500:], atol=1e-3)
     assert trustworthiness(blobs(), points[:500]) > trustworthiness(blobs(), full[:500]) - 0.04
+
+
+def test_a_rare_kind_of_patient_is_placed_at_its_one_landmark(monkeypatch):
+    monkeypatch.setattr(landmarks, "_DISTRICTS", 1)
+    monkeypatch.setattr(landmarks, "_SEARCHED", 20)
+    marks = np.vstack([blobs(), np.full((1, 16), 9, np.float32)])
+    points = np.vstack([aligned(blobs()[:, :2], None), [[50, 50]]]).astype(np.float32)
+    placed = finish(landmarks.place(marks, marks, points))
+    np.testing.assert_allclose(placed, points, atol=1e-3)
 
 
 def test_a_lost_process_is_reported_and_replaced():

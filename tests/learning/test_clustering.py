@@ -71,8 +71,9 @@ def test_listed_patients_are_kept_apart_but_not_together(metric):
     assert not set(labels[alike[:3]]) & set(labels[alike[3:5]])
 
 
-def test_clear_strays_leave_a_lasso_but_not_a_hand_picked_group(metric):
-    strays = sample(DISEASE == 2, 4)
+@pytest.mark.parametrize("seed", range(3))
+def test_clear_strays_leave_a_lasso_but_not_a_hand_picked_group(metric, seed):
+    strays = sample(DISEASE == 2, 4, seed)
     lasso = all_apart(np.r_[sample(DISEASE == 0, 40), strays], sample(DISEASE == 1, 40))
     labels = run_round(metric, lasso)[1].labels
     assert agreement(DISEASE[lasso.sets[0]], labels[lasso.sets[0]]) == 1

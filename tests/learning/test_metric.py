@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score as agreement
 from threadpoolctl import threadpool_info
 
 from idml_widget.cohorts import learning
-from idml_widget.cohorts.learning import basis
+from idml_widget.cohorts.learning import basis, teaching
 from idml_widget.cohorts.links import Links
 from idml_widget.datasets import make_journeys
 from tests.learning.studies import (
@@ -113,6 +113,7 @@ def test_a_patients_place_does_not_depend_on_the_others(six_diseases, metric, ta
 def test_a_large_study_is_learned_from_a_sample(six_diseases, monkeypatch):
     for name, value in {"SAMPLE": 400, "CHUNK": 250, "LANDMARKS": 300}.items():
         monkeypatch.setattr(basis, name, value)
+    monkeypatch.setattr(teaching, "MAX_UNMARKED", 300)
     metric, cohorts = run_round(pretrained(six_diseases), by_label(DISEASE, 140))
     assert agreement(DISEASE, cohorts.labels) > 0.97
     np.testing.assert_allclose(metric.transform(six_diseases), metric.embedding, atol=1e-4)

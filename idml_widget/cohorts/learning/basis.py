@@ -18,7 +18,7 @@ from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, Progress
 
 SAMPLE = 8_000  # patients that the basis is learned from
-CHUNK = 2_000
+CHUNK = 2_500
 WHITENING = 0.5
 LANDMARKS = 4_000  # patients among whom everyone's neighbours are sought
 NEIGHBOURS = 12
@@ -41,6 +41,13 @@ class Patients:
             np.vstack([part.context for part in parts]),
             sparse.vstack([part.neighbours for part in parts], format="csr"),
         )
+
+    def take(self, rows: Ints) -> "Patients":
+        """The patients at `rows`, which are sorted and distinct."""
+        if len(rows) == len(self.context):
+            return self
+        steps = self.steps.take(rows)
+        return Patients(self.features[rows], steps, self.context[rows], self.neighbours[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from scipy.special import softmax
 from idml_widget.cohorts.learning.arrays import Floats, Ints
 from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.classes import count_classes, find_classes
+from idml_widget.cohorts.learning.judging import judge
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
 from idml_widget.cohorts.learning.metric import Metric
-from idml_widget.cohorts.learning.regression import doubt
 from idml_widget.cohorts.learning.threads import one_thread
 from idml_widget.cohorts.links import Links
 
 SMALL_GROUP = 15  # one this small was picked patient by patient, and is taken at its word
-CLEAR_STRAY = 0.5  # a doubt that remains even after training on the patient as a member
+CLEAR_STRAY = 0.99  # the chance, by a fit that left the patient out
 SOFTNESS = 0.05  # of confidence before feedback, as a share of the squared distance to a centre
 
 
@@ -78,12 +78,14 @@ def _place(blocks: Blocks, points: Floats, centres: Floats) -> Ints:
 
 
 def _release_strays(metric: Metric, links: Links, labels: Ints, closest: Ints) -> None:
-    """Let members go that clearly belong elsewhere, unless they are too many to be strays."""
+    """Clear strays go to their nearest cohort, unless they are too many to be strays.
+
+    That is still the group's own for all whom training on them as members has drawn there.
+    """
     if metric.chances is None:
         return
     for rows in links.groups:
-        own = metric.chances[rows].mean(axis=0).argmax()
-        strays = rows[doubt(metric.chances[rows], np.full(len(rows), own)) > CLEAR_STRAY]
+        strays = judge(metric, links).strays(rows, CLEAR_STRAY)
         if len(rows) > SMALL_GROUP and len(strays) <= 0.35 * len(rows):
             labels[strays] = closest[strays]
 

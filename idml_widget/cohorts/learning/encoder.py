@@ -1,6 +1,5 @@
 """The LSTM that reads a journey visit by visit, and its two kinds of training."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,15 +9,15 @@ from scipy import sparse
 from torch import Tensor
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
+from idml_widget.cohorts.learning.descent import descend
 from idml_widget.cohorts.learning.steps import Steps
 from idml_widget.cohorts.learning.threads import in_blocks
-from idml_widget.progress import Job, Progress
+from idml_widget.progress import Job
 
 WIDTH = 32  # of a visit's vector
 BATCH = 128
-CHUNK = 4_000  # patients that a thread reads at a time
+CHUNK = 12_500  # patients that a thread reads at a time
 DROPOUT = 0.2  # share of the inputs hidden while retraining
-RATE = 0.01
 
 
 class _Pass(NamedTuple):
@@ -36,7 +35,7 @@ class Encoder:
 
     def remember(self, steps: Steps, device: str) -> Job[Floats]:
         """The summary [patients, 2 * hidden] of each journey."""
-        memory = np.empty((len(steps.starts) - 1, 2 * self.hidden), dtype=np.float32)
+        memory = np.empty((len(steps.lengths), 2 * self.hidden), dtype=np.float32)
 
         def fill(block: slice) -> None:
             memory[block] = self.summarise(steps, np.arange(block.start, block.stop), device)
@@ -48,7 +47,7 @@ class Encoder:
     def summarise(self, steps: Steps, rows: Ints, device: str) -> Floats:
         """The summaries of the patients at `rows`, in one go."""
         weights = torch.tensor(self.weights, device=device)
-        order = np.argsort(steps.starts[rows + 1] - steps.starts[rows], kind="stable")
+        order = np.argsort(steps.lengths[rows], kind="stable")
         memory = np.empty((len(rows), 2 * self.hidden), dtype=np.float32)
         for alike in np.array_split(order, -(-len(rows) // 512)):  # like lengths pad least
             memory[alike] = self._run(weights, *steps.batch(rows[alike])).memory.cpu().numpy()
@@ -89,7 +88,7 @@ def pretrain_encoder(
     steps: Steps, *, hidden: int, n_updates: int, device: str, rng: np.random.Generator
 ) -> Job[Encoder]:
     """Train without labels: predict each next visit, and recall the whole journey at its end."""
-    patients = np.arange(len(steps.starts) - 1)
+    patients = np.arange(len(steps.lengths))
     sample, lengths = steps.batch(patients)
     owner = np.repeat(np.arange(len(lengths)), lengths.max())
     averaging = sparse.csr_array((1 / lengths[owner], (owner, np.arange(len(owner)))))
@@ -106,16 +105,19 @@ def pretrain_encoder(
     predict = torch.zeros(hidden, WIDTH, device=device, requires_grad=True)
     recall = torch.zeros(2 * hidden, WIDTH, device=device, requires_grad=True)
 
-    def loss() -> Tensor:
-        inputs, lengths = steps.batch(at_most(patients, BATCH, rng))
+    def loss(rows: Ints, batch: Ints, _rng: np.random.Generator) -> Tensor:
+        inputs, lengths = steps.batch(rows)
         states, real, memory = encoder._run(weights, inputs, lengths)
         visits = torch.as_tensor(inputs @ vectors - centre, device=device)
         visits = visits.view(len(lengths), -1, WIDTH) * real[..., None]
         missed = (states[:, :-1] @ predict - visits[:, 1:]) * real[:, 1:, None]
         forgotten = memory @ recall - visits.sum(dim=1) / real.sum(dim=1, keepdim=True)
-        return missed.square().sum() / real.sum() + forgotten.square().sum() / len(lengths)
+        n_steps = int(steps.lengths[batch].sum())
+        return missed.square().sum() / n_steps + forgotten.square().sum() / len(batch)
 
-    yield from _descend(loss, [weights, predict, recall], n_updates, "Pretraining the LSTM")
+    batches = [at_most(patients, BATCH, rng) for _ in range(n_updates)]
+    parameters = [weights, predict, recall]
+    yield from descend(loss, parameters, steps, batches, rng, "Pretraining the LSTM")
     return replace(encoder, weights=weights.detach().cpu().numpy())
 
 
@@ -138,35 +140,16 @@ def tune_encoder(
     weights = torch.tensor(encoder.weights, device=device, requires_grad=True)
     readout = weights.new_zeros(2 * encoder.hidden, sum(widths)).requires_grad_()
     bias = weights.new_zeros(sum(widths)).requires_grad_()
-    draws = iter(rng.choice(len(odds), (n_updates, BATCH), p=odds / odds.sum()))
+    batches = list(rng.choice(len(odds), (n_updates, BATCH), p=odds / odds.sum()))
 
-    def loss() -> Tensor:
-        drawn = next(draws)
-        inputs, lengths = steps.batch(drawn)
+    def loss(rows: Ints, batch: Ints, rng: np.random.Generator) -> Tensor:
+        inputs, lengths = steps.batch(rows)
         inputs.data *= (rng.random(inputs.nnz, dtype=np.float32) > DROPOUT) / (1 - DROPOUT)
         # The states are small, so without the factor the read-out would lag behind the LSTM.
         scores = 4 * encoder._run(weights, inputs, lengths).memory @ readout + bias
         log_chances = torch.cat([part.log_softmax(dim=1) for part in scores.split(widths, 1)], 1)
-        return -(wanted[drawn] * log_chances).sum() / BATCH
+        return -(wanted[rows] * log_chances).sum() / len(batch)
 
-    yield from _descend(loss, [weights, readout, bias], n_updates, "Retraining the LSTM")
+    yield from descend(loss, [weights, readout, bias], steps, batches, rng, "Retraining the LSTM")
     tuned = replace(encoder, weights=weights.detach().cpu().numpy())
     return tuned, [part.numpy() for part in readout.detach().cpu().split(widths, 1)]
-
-
-def _descend(
-    loss: Callable[[], Tensor], parameters: list[Tensor], n_updates: int, stage: str
-) -> Job[None]:
-    """Adam with a falling rate. It is written out because `torch.optim` takes seconds to load."""
-    moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in parameters]
-    for update in range(1, n_updates + 1):
-        with torch.enable_grad():
-            value = loss()
-            gradients = torch.autograd.grad(value, parameters)
-        step = RATE * min(1, 2 * (1 - (update - 1) / n_updates)) / (1 - 0.9**update)
-        for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
-            mean.lerp_(gradient, 0.1)
-            square.lerp_(gradient.square(), 0.01)
-            size = (square / (1 - 0.99**update)).sqrt_().add_(1e-5)
-            parameter.detach().addcdiv_(mean, size, value=-step)
-        yield Progress(stage, update, n_updates, value.item())

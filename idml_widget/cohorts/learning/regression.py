@@ -171,10 +171,12 @@ def _view_weights(kernels: Floats, noise: Floats, targets: Floats) -> Floats:
     def objective(logs: Floats) -> tuple[float, Floats]:
         weights = np.exp(logs)
         kernel = (weights[:-1] @ flat).reshape(size, size) + (weights[-1] + 1e-3) * noise + 1
-        inverse = np.linalg.inv(kernel)
+        root = linalg.cholesky(kernel, lower=True, check_finite=False)
+        lower = linalg.lapack.dpotri(root, lower=True)[0]
+        inverse = lower + np.tril(lower, -1).T
         dual = inverse @ targets
         slope = n_classes * inverse - dual @ dual.T
-        misfit = (dual * targets).sum() + n_classes * np.linalg.slogdet(kernel)[1]
+        misfit = (dual * targets).sum() + 2 * n_classes * np.log(root.diagonal()).sum()
         gradient = weights * np.r_[flat @ slope.ravel(), (slope * noise).sum()]
         drift = (logs - start) / PRIOR_WIDTH
         return (share * misfit + drift @ drift) / 2, share * gradient / 2 + drift / PRIOR_WIDTH

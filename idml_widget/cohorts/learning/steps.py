@@ -1,6 +1,7 @@
 """Journeys as the LSTM reads them: a short run of steps, each a sparse row of inputs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +9,7 @@ from scipy.special import ndtri
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse
 from idml_widget.cohorts.learning.codebook import Codebook, Events
-from idml_widget.data.ragged import starts_of
+from idml_widget.data.ragged import pick, starts_of
 
 MAX_STEPS = 24  # longer journeys have neighbouring visits pooled, which bounds all padding
 MAX_CODES = 4_000  # the commonest
@@ -21,12 +22,27 @@ class Steps:
 
     @classmethod
     def join(cls, parts: list["Steps"]) -> "Steps":
-        lengths = np.concatenate([np.diff(part.starts) for part in parts])
+        lengths = np.concatenate([part.lengths for part in parts])
         return cls(sparse.vstack([part.inputs for part in parts], format="csr"), starts_of(lengths))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    def take(self, rows: Ints) -> "Steps":
+        starts, steps = pick(self.starts, rows)
+        return Steps(self.inputs[steps], starts)
+
+    def halves(self, rows: Ints) -> list[Ints]:
+        """The shorter journeys and the longer, cut so that both pad to about the same size."""
+        rows = rows[np.argsort(self.lengths[rows], kind="stable")]
+        lengths, taken = self.lengths[rows], np.arange(1, len(rows) + 1)
+        cut = np.maximum(taken * lengths, (len(rows) - taken) * lengths[-1]).argmin() + 1
+        return [half for half in (rows[:cut], rows[cut:]) if len(half)]
 
     def batch(self, rows: Ints) -> tuple[Sparse, Ints]:
         """The patients' inputs, right-padded to [patients * longest, inputs], and their lengths."""
-        lengths = self.starts[rows + 1] - self.starts[rows]
+        lengths = self.lengths[rows]
         place = np.arange(lengths.max())
         real = place < lengths[:, None]
         inputs = self.inputs[(self.starts[rows, None] + place)[real]]

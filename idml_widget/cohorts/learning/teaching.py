@@ -26,7 +26,7 @@ SELF_TRAINING = 0.5  # weight of the scores fitted to everyone's guessed class
 TIE = 0.5  # how near a class's centre stays to its marked members
 SIZE_BIAS = 0.4  # how much a doubtful patient leans to the larger class, over the class count
 LSTM_SHARE = 0.5
-LSTM_UPDATES = 120
+LSTM_UPDATES = 60
 MARKED_SHARE = 0.25  # of the LSTM's training draws
 FIRMNESS = 4.0  # the factor from scores to the log chances that the LSTM is taught
 FULL_EVIDENCE = 60  # independent examples per class at which the map has a sharpness of 1
@@ -63,7 +63,7 @@ class _Lesson:
 
 def teach(
     basis: Basis,
-    patients: Patients,
+    everyone: Patients,
     encoder: Encoder | None,
     classes: Classes,
     device: str,
@@ -73,8 +73,12 @@ def teach(
     rows = classes.examples(MAX_EXAMPLES, rng)
     labels = classes.of_patient[rows]
     branches = classes.branch[labels]
-    sample = np.zeros(len(patients.context), dtype=bool)
-    sample[at_most(np.arange(len(sample)), MAX_UNMARKED, rng)] = sample[rows] = True
+    unmarked = at_most(np.arange(len(everyone.context)), MAX_UNMARKED, rng)
+    # Only these patients take part, and from here on rows count among them.
+    kept = np.unique(np.r_[rows, unmarked, basis.landmark_rows])
+    patients, sample = everyone.take(kept), np.isin(kept, np.r_[rows, unmarked])
+    basis = replace(basis, landmark_rows=kept.searchsorted(basis.landmark_rows))
+    rows = kept.searchsorted(rows)
     lessons = [(yield from _learn(basis, patients, sample, rows, branches, rng))]
     for branch in split_branches(classes.branch):
         inside, among = branches == branch, sample & (lessons[0].scores.argmax(axis=1) == branch)
@@ -94,8 +98,9 @@ def teach(
             device=device,
             rng=rng,
         )
-        memory = yield from encoder.remember(patients.steps, device)
-        heads = [lesson.with_lstm(memory, r) for lesson, r in zip(lessons, readouts, strict=True)]
+        memory = yield from encoder.remember(everyone.steps, device)
+        known = memory[kept]
+        heads = [lesson.with_lstm(known, r) for lesson, r in zip(lessons, readouts, strict=True)]
     # A map that commits early only invites lassos that confirm it.
     sharpness = float(np.clip(lessons[0].evidence / FULL_EVIDENCE, 0.5, 1.5))
     return Heads(classes.branch, heads[0], tuple(heads[1:]), sharpness), encoder, memory
