@@ -54,7 +54,9 @@ def save(path: FilePath, kind: str, content: dict[str, Any]) -> None:
             if not isinstance(value, np.ndarray):
                 raise TypeError(f"A {type(value).__name__} cannot be saved.")
             name = f"{len(box.filelist)}.npy"
-            with box.open(name, "w", force_zip64=True) as stream:
+            # A bare ZipInfo is not deflated: learned floats would shrink slowly, and barely.
+            entry = zipfile.ZipInfo(name) if value.dtype.kind == "f" else name
+            with box.open(entry, "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, value, allow_pickle=False)
             return {"$array": name}
 

@@ -34,11 +34,11 @@ def cohorts(n: int, folder: Path) -> None:
     timed("explain a lasso", lambda: model.explain(lasso), 5)
     timed("describe a cohort as rules", lambda: model.describe("COPD"))
     timed("suggest 20", model.suggest)
+    show("peak memory so far, with UMAP's process", peak_gigabytes(), "GB")
     timed("predict everyone", lambda: model.predict(journeys))
     timed("save", lambda: model.save(folder / "study.idml"))
     timed("load", lambda: iw.CohortModel.load(folder / "study.idml", journeys))
     timed("report", lambda: iw.write_report(folder / "report.html", model))
-    show("peak memory, with UMAP's process", peak_gigabytes(), "GB")
 
 
 def rules(n: int, folder: Path) -> None:

@@ -1,6 +1,8 @@
 """What is learned from the journeys alone. Every round of a study shares it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +18,8 @@ from idml_widget.cohorts.learning.steps import Reader, Steps
 from idml_widget.cohorts.learning.threads import in_blocks
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, Progress
+
+T = TypeVar("T")
 
 SAMPLE = 8_000  # patients that the basis is learned from
 CHUNK = 2_500
@@ -63,17 +67,23 @@ class Basis:
     natural_centres: Floats  # [clusters, dimensions] of the context
 
     def read(self, journeys: Journeys, device: str) -> Job[Patients]:
-        def read_block(block: slice) -> Patients:
+        return Patients.join((yield from self.read_each(journeys, device, lambda part: part)))
+
+    def read_each(
+        self, journeys: Journeys, device: str, then: Callable[[Patients], T]
+    ) -> Job[list[T]]:
+        """What `then` makes of each block of the patients."""
+
+        def read_block(block: slice) -> T:
             rows = np.arange(block.start, block.stop)
             events = self.codebook.read(journeys, rows)
             steps, encoder = self.reader.read(events), self.encoder
-            memory = encoder.summarise(steps, rows - rows[0], device) if encoder else None
+            memory = encoder.summarise(steps, device) if encoder else None
             features = self.scaling.apply(describe(events, self.codebook, memory))
             context = _context(features, self.axes, self.origin)
-            return Patients(features, steps, context, _neighbours(context, self.landmarks))
+            return then(Patients(features, steps, context, _neighbours(context, self.landmarks)))
 
-        parts = yield from in_blocks(read_block, len(journeys.ids), CHUNK, "Describing journeys")
-        return Patients.join(parts)
+        return in_blocks(read_block, len(journeys.ids), CHUNK, "Describing journeys")
 
 
 def learn_basis(

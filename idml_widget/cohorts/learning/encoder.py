@@ -38,14 +38,15 @@ class Encoder:
         memory = np.empty((len(steps.lengths), 2 * self.hidden), dtype=np.float32)
 
         def fill(block: slice) -> None:
-            memory[block] = self.summarise(steps, np.arange(block.start, block.stop), device)
+            memory[block] = self.summarise(steps, device, block)
 
         yield from in_blocks(fill, len(memory), CHUNK, "Reading journeys")
         return memory
 
     @torch.no_grad()
-    def summarise(self, steps: Steps, rows: Ints, device: str) -> Floats:
-        """The summaries of the patients at `rows`, in one go."""
+    def summarise(self, steps: Steps, device: str, block: slice = slice(None)) -> Floats:
+        """The summaries of a block of the journeys, in one go."""
+        rows = np.arange(*block.indices(len(steps.lengths)))
         weights = torch.tensor(self.weights, device=device)
         order = np.argsort(steps.lengths[rows], kind="stable")
         memory = np.empty((len(rows), 2 * self.hidden), dtype=np.float32)

@@ -11,12 +11,13 @@ from idml_widget.cohorts.learning.encoder import Encoder
 from idml_widget.cohorts.learning.heads import Heads
 from idml_widget.cohorts.learning.kmeans import nearest
 from idml_widget.cohorts.learning.teaching import teach
-from idml_widget.cohorts.learning.threads import one_thread, steps_on_one_thread
+from idml_widget.cohorts.learning.threads import in_blocks, steps_on_one_thread
 from idml_widget.cohorts.links import Links
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, finish
 
 CONTEXT_WEIGHT = 0.4
+BLOCK = 12_500
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,16 @@ class Metric:
     heads: Heads | None = None  # None until feedback has told two cohorts apart
     chances: Floats | None = None  # [patients, classes]
 
-    @one_thread()
     def transform(self, journeys: Journeys) -> Floats:
         """Embed other patients, each independently of the rest. Unknown codes are ignored."""
-        patients = finish(self.basis.read(journeys, self.device))
-        if self.heads is None:
-            return patients.context
-        encoder = self.encoder
-        memory = finish(encoder.remember(patients.steps, self.device)) if encoder else None
-        return _embed(self.heads.judge(patients, memory)[0], patients.context)
+
+        def embed(patients: Patients) -> Floats:
+            if self.heads is None:
+                return patients.context
+            memory = self.encoder.summarise(patients.steps, self.device) if self.encoder else None
+            return _embed(self.heads, patients, memory)[0]
+
+        return np.vstack(finish(self.basis.read_each(journeys, self.device, embed)))
 
 
 @steps_on_one_thread
@@ -87,11 +89,17 @@ def retrain(metric: Metric, links: Links, *, n_cohorts: int | None, seed: int) -
     heads, encoder, memory = yield from teach(
         basis, patients, metric.encoder, classes, metric.device, rng
     )
-    places, chances = heads.judge(patients, memory)
-    embedding = _embed(places, patients.context)
+
+    def embed(block: slice) -> tuple[Floats, Floats]:
+        part = patients.take(np.arange(block.start, block.stop))
+        return _embed(heads, part, None if memory is None else memory[block])
+
+    parts = yield from in_blocks(embed, len(patients.context), BLOCK, "Placing the patients")
+    embedding, chances = map(np.vstack, zip(*parts, strict=True))
     return replace(metric, encoder=encoder, embedding=embedding, heads=heads, chances=chances)
 
 
-def _embed(places: Floats, context: Floats) -> Floats:
-    """The places part the classes, and the context keeps the structure within each."""
-    return np.hstack([places, CONTEXT_WEIGHT * context])
+def _embed(heads: Heads, patients: Patients, memory: Floats | None) -> tuple[Floats, Floats]:
+    """The embedding and the chances. Places part the classes; context keeps structure within."""
+    places, chances = heads.judge(patients, memory)
+    return np.hstack([places, CONTEXT_WEIGHT * patients.context]), chances

@@ -113,7 +113,7 @@ export class PatientMap {
 
   private get radius(): number {
     const crowd = this.points.length / 2 / this.camera.zoom ** 1.5;
-    return Math.min(Math.max(26 / crowd ** 0.3, 0.6), 5.5);
+    return Math.min(Math.max(26 / crowd ** 0.3, 0.5), 5.5);
   }
 
   private drawMarks(width: number, height: number): void {
