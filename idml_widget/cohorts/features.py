@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,10 +33,11 @@ class Block:
     def moments(self, rows: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
         """Count, sum and sum of squares of each column over `rows` (3 x features)."""
         part = self.values if rows is None else self.values[rows]
-        width, data = part.shape[1], part.data.astype(np.float64)
-        counts = np.bincount(part.indices, minlength=width)
+        width, columns = part.shape[1], part.indices.astype(np.intp)
+        counts = np.bincount(columns, minlength=width)
         if self.numeric:
-            return np.array([counts, *(np.bincount(part.indices, data**p, width) for p in (1, 2))])
+            data = part.data.astype(np.float64)
+            return np.array([counts, *(np.bincount(columns, d, width) for d in (data, data**2))])
         known = self.known if rows is None or self.known is None else self.known[rows]
         patients = part.shape[0] if known is None else known.sum()
         return np.array([np.full(width, patients), counts, counts], dtype=np.float64)
@@ -72,12 +72,15 @@ class Features:
         names, titles = (vocabulary[column].to_numpy(object) for column in ("name", "title"))
         shape = len(journeys), len(names)
         per_visit = np.diff(journeys.event_starts)
-        patient, code = np.repeat(self.visit_patient, per_visit), journeys.event_codes
+        starts = journeys.event_starts[journeys.visit_starts].astype(np.int32)
 
-        def gathered(values: NDArray[np.float32], keep: Any = slice(None)) -> sparse.csr_array:
+        def gathered(values: NDArray[np.float32]) -> sparse.csr_array:
             """Sums, with counts as their imaginary parts, so that a sum of zero stays stored."""
-            cells = (values[keep] + np.complex64(1j), (patient[keep], code[keep]))
-            return sparse.csr_array(cells, shape=shape)
+            cells = np.where(np.isfinite(values), values + np.complex64(1j), np.complex64(0))
+            table = sparse.csr_array((cells, journeys.event_codes.copy(), starts.copy()), shape)
+            table.sum_duplicates()
+            table.eliminate_zeros()
+            return table
 
         def like(table: sparse.csr_array, data: NDArray[np.float32]) -> sparse.csr_array:
             return sparse.csr_array((data, table.indices, table.indptr), shape=shape, copy=True)
@@ -90,7 +93,7 @@ class Features:
         timing.eliminate_zeros()  # no visit's position is zero
         yield Block("timing", names, titles, timing, numeric=True)
         if journeys.event_values is not None:
-            sums = gathered(journeys.event_values, np.isfinite(journeys.event_values))
+            sums = gathered(journeys.event_values)
             readings = like(sums, sums.data.real / sums.data.imag)
             yield Block("measurement", names, titles, readings, numeric=True)
 
