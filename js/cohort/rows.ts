@@ -9,6 +9,9 @@ export function rowsWhere(patients: number, test: (row: number) => unknown): Row
   return rows.slice(0, found);
 }
 
+export const sameRows = (a: Rows, b: Rows) =>
+  a.length === b.length && a.every((row, index) => row === b[index]);
+
 /** 1 for each patient who is in any of the sets. */
 export function maskOf(patients: number, ...sets: Iterable<number>[]): Uint8Array {
   const mask = new Uint8Array(patients);

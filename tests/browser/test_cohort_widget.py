@@ -207,7 +207,9 @@ def test_a_cohort_is_described_split_and_merged(view, notebook):
     count = notebook.python("widget.model.n_cohorts_")
     first = cohorts.get_by_role("group", name="Cohort 1", exact=True)
     first.get_by_role("button", name="patients").click()
+    expect(view.root.get_by_role("figure").first).to_contain_text("Effect size")
     view.button("Describe as rules").click()
+    notebook.python(after="widget.selection = widget.selection")  # an echo, which must not undo it
     rule = notebook.python("widget.model.describe('Cohort 1').rules['rule'][0]")
     expect(view.root.get_by_role("tabpanel", name="Selection")).to_contain_text(rule)
 

@@ -1,5 +1,6 @@
 import { button, hint } from "../../ui/controls";
 import { fill, h, percent } from "../../ui/dom";
+import { NONE, sameRows } from "../rows";
 import type { App } from "../state";
 
 interface Definition {
@@ -11,12 +12,18 @@ interface Definition {
 /** Inclusion rules for the selected patients, on request. */
 export function definition(app: App): HTMLElement {
   const element = h("div", { class: "idml-stack" });
-  const offer = () => fill(element, button("Describe as rules", describe));
+  let rows = NONE;
+  const offer = () => {
+    const { selection = NONE } = app.store.state;
+    if (sameRows(selection, rows)) return; // the kernel's echo of this view's own lasso
+    rows = selection;
+    fill(element, button("Describe as rules", describe));
+  };
 
   const describe = async () => {
-    const rows = app.store.state.selection;
+    const asked = rows;
     const found = await app.read<Definition>("describe", { rows });
-    if (!found || rows !== app.store.state.selection) return;
+    if (!found || asked !== rows) return;
     const rules = found.rules.map(([rule, precision, recall], index) =>
       h(
         "li",

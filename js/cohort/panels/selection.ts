@@ -4,6 +4,7 @@ import { Chart } from "../../ui/chart";
 import { button, hint } from "../../ui/controls";
 import { fill, h, plural } from "../../ui/dom";
 import { whenOpen } from "../actions";
+import { NONE, sameRows } from "../rows";
 import type { App } from "../state";
 import { definition } from "./definition";
 
@@ -44,22 +45,23 @@ export function selectionPanel(app: App): HTMLElement {
     [alike, effects.element, table, definition(app), overTime, course.element],
     [h("h4", {}, "Most typical patients"), typical],
   );
-  let shown = "";
+  let shown = { rows: NONE, asked: "" };
 
   const refresh = newestOnly(async () => {
     const rows = state.selection;
     empty.hidden = Boolean(rows?.length);
     body.hidden = !empty.hidden;
     if (!rows?.length) return;
-    const asked = `${against.value} ${state.standing?.round} ${rows.join()}`;
-    if (asked === shown && !against.value) return; // the kernel's echo of this view's own lasso
+    const asked = `${against.value} ${state.standing?.round}`;
+    // The kernel's echo of this view's own lasso.
+    if (asked === shown.asked && sameRows(rows, shown.rows) && !against.value) return;
     title.textContent = plural(rows.length, "patient");
     body.ariaBusy = "true";
     const other = against.value ? JSON.parse(against.value) : null;
     const profile = await app.read<Profile>("profile", { rows, against: other });
     body.ariaBusy = "false";
     if (!profile) return;
-    shown = asked;
+    shown = { rows, asked };
     app.store.set({ suggestedName: profile.name });
     effects.show(profile.effects);
     course.show(profile.course);
@@ -92,7 +94,7 @@ export function selectionPanel(app: App): HTMLElement {
       options("cohort", "Cohorts", state.cohorts?.list),
       options("group", "Groups", state.groups?.list),
     );
-    shown = "";
+    shown.asked = "";
   });
   whenOpen(app, "Selection", ["selection", "cohorts", "groups"], refresh);
   return h("div", {}, empty, body);
