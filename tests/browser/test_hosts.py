@@ -172,3 +172,18 @@ def test_exports_show_with_no_network_and_no_upload_button(lab, tmp_path):
         assert not any("Share" in title for title in buttons)
     assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)
     page.close()
+
+
+def test_widgets_replaced_by_running_their_cells_again_are_freed(open_notebook):
+    notebook = open_notebook(
+        "import gc, idml_widget as iw",
+        "iw.CohortWidget(iw.datasets.make_journeys(12).to_journeys())",
+        "iw.RuleWidget(iw.read_nis(iw.datasets.make_discharges(200)))",
+    )
+    for _ in range(5):
+        notebook.run_all()
+    count = "sum(issubclass(type(each), iw.{}) for each in gc.get_objects())"
+    for kind in ("CohortWidget", "Journeys", "RuleWidget"):
+        # IPython holds the last three results, as _, __ and ___.
+        assert 1 <= notebook.python(count.format(kind), after="gc.collect()") <= 2
+    expect(notebook.widget(0).get_by_role("status")).to_contain_text("12 patients")

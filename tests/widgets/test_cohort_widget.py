@@ -12,6 +12,7 @@ import pytest
 
 import idml_widget as iw
 from idml_widget.cohorts import umap_process
+from idml_widget.widgets import cells
 from idml_widget.widgets.cohort import memory
 from tests.cohorts.studies import fitted, journeys, teach, tiny
 from tests.widgets.view import Refused, View
@@ -183,7 +184,7 @@ def test_no_patient_data_is_in_what_a_notebook_saves(show):
 
 
 def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monkeypatch):
-    monkeypatch.setattr(memory, "_this_place", lambda: ("cell", 1))
+    monkeypatch.setattr(cells, "_this_place", lambda: ("cell", 1))
     first, _ = show(journeys(), iw.CohortModel(4))
     labels = teach(first.model, "disease").refine().labels_
     rebuilt = iw.datasets.make_journeys(600, random_state=0).to_journeys()
@@ -192,7 +193,7 @@ def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monk
     assert first.comm is None
 
     for place, n_cohorts in ((("cell", 1), 5), (("other cell", 1), 4), (None, 4)):
-        monkeypatch.setattr(memory, "_this_place", lambda place=place: place)
+        monkeypatch.setattr(cells, "_this_place", lambda place=place: place)
         fresh, view = show(journeys(), iw.CohortModel(n_cohorts))
         assert fresh.model.groups_ == {}
         view.sync()

@@ -1,23 +1,18 @@
 """Studies that outlive their widget, so that running its cell again loses no feedback."""
 
 import copy
-from collections import Counter
 from dataclasses import dataclass
-from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
+from typing import Any
 
-from IPython import get_ipython
 from ipywidgets import Widget
 
 from idml_widget.cohorts.fingerprint import Fingerprint
 from idml_widget.cohorts.model import CohortModel
 from idml_widget.data.journeys import Journeys
 from idml_widget.data.summary import counted
+from idml_widget.widgets.cells import Place, take_place
 
 _MOST_KEPT = 10
-
-Place: TypeAlias = tuple[str, int] | None
-"""A cell's id, and which of the widgets built by one run of that cell this is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +30,6 @@ class _Kept:
 
 
 _kept: list[_Kept] = []
-_showing: "WeakValueDictionary[Place, Widget]" = WeakValueDictionary()
-_built: Counter[str] = Counter()
 
 
 class Memory:
@@ -49,11 +42,7 @@ class Memory:
     def __init__(self, widget: Widget, model: CohortModel, journeys: Journeys) -> None:
         self.offer: dict[str, Any] | None = None
         """What the view says of an earlier study, until the analyst goes on."""
-        self._model, self._params, self._place = model, model.get_params(), _this_place()
-        if self._place is not None:
-            if replaced := _showing.get(self._place):
-                replaced.close()
-            _showing[self._place] = widget
+        self._model, self._params, self._place = model, model.get_params(), take_place(widget)
 
         same = [kept for kept in _kept if kept.is_of(journeys)]
         self._earlier = max(reversed(same), key=lambda k: k.place == self._place, default=None)
@@ -104,18 +93,3 @@ class Memory:
         study = earlier.model._study
         summary = f"{counted(len(study.feedback.groups), 'group')}, round {study.round.number}"
         self.offer = {"summary": summary, "resumed": resumed}
-
-
-def _this_place() -> Place:
-    """None where the host does not say which cell is running."""
-    kernel: Any = getattr(get_ipython(), "kernel", None)
-    request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}
-    metadata = request.get("metadata") or {}
-    cell = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
-    if not cell:
-        return None
-    run = request["header"]["msg_id"]
-    if run not in _built:
-        _built.clear()
-    _built[run] += 1
-    return cell, _built[run]

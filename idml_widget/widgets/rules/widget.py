@@ -16,6 +16,7 @@ from idml_widget.rules.miner import CuckooRuleMiner, check_records
 from idml_widget.rules.settings import SETTINGS, check_settings
 from idml_widget.rules.space import PATTERN_SETTINGS, Patterns, as_list, matching
 from idml_widget.widgets.bridge import STATIC, BridgeWidget, Section, command
+from idml_widget.widgets.cells import take_place
 from idml_widget.widgets.rules import wording
 from idml_widget.widgets.rules.browser import Browser
 from idml_widget.widgets.rules.linked import Linked
@@ -68,6 +69,7 @@ class RuleWidget(BridgeWidget):
         super().__init__()
         self._worker = self._add_worker()
         self._serve(self._browser, self._linked)
+        take_place(self)
         if miner is not None and self._runner.result is None:
             self.run()
 
