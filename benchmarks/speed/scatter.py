@@ -73,7 +73,7 @@ def _medians(lab: Lab, prepare: str, n: int, cell: str, move: str) -> dict[str, 
         return page.evaluate("() => { window.drawn = undefined; return Date.now() / 1000 }")
 
     runs = []
-    for _ in range(3):
+    for _ in range(7):
         started = rest()
         notebook.run_all()
         seconds = {"first draw": page.wait_for_function("window.drawn").json_value() - started}

@@ -28,6 +28,7 @@ def compare(
     less two standard errors, so that a large difference among a few patients does not lead.
     """
     tables = []
+    against = None if against is None else np.setdiff1d(against, rows)
     for block in features.blocks:
         if kinds and block.kind not in kinds:
             continue
@@ -103,12 +104,19 @@ def telling_codes(features: Features, row: int, n: int) -> list[str]:
     return [codes.titles[code] or in_words(codes.names[code], "") for code in best]
 
 
-def course(features: Features, rows: Rows, codes: list[str]) -> pd.DataFrame:
-    """For each code and fifth of the journey, the share of visits with it, or its mean value."""
+def course(features: Features, rows: Rows, differences: pd.DataFrame, n: int) -> pd.DataFrame:
+    """For each fifth of the journey, the share of visits with a code, or its mean value.
+
+    The codes are the first `n` of `differences` that these patients have more of, or differently.
+    """
+    telling = differences["kind"].isin(["timing", "measurement"]) | (
+        (differences["kind"] == "code") & (differences["effect"] > 0)
+    )
+    codes = differences.loc[telling, "feature"].unique()[:n].tolist()
     journeys = features.journeys
     vocabulary = journeys.vocabulary
     positions = pd.Index(vocabulary["name"]).get_indexer(codes)
-    visits = np.flatnonzero(np.isin(features.visit_patient, rows))
+    visits = pick(journeys.visit_starts, rows)[1]
     stage = (features.visit_position[visits] * len(STAGES)).astype(np.int64)
     starts, events = pick(journeys.event_starts, visits)
     event_stage, event_code = np.repeat(stage, np.diff(starts)), journeys.event_codes[events]

@@ -59,7 +59,6 @@ class Features:
         self.n_visits = np.diff(journeys.visit_starts)
         patient = np.repeat(np.arange(len(journeys), dtype=np.int32), self.n_visits)
         rank = np.arange(len(patient)) - journeys.visit_starts[patient]
-        self.visit_patient = patient
         self.visit_position = ((rank + 0.5) / self.n_visits[patient]).astype(np.float32)
         """How far through its journey each visit is, between 0 and 1."""
         self.blocks = [*self._event_blocks(), self._journey_block(), *self._attribute_blocks()]

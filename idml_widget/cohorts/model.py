@@ -209,18 +209,12 @@ class CohortModel(StudyEditor):
             table = pd.concat(tables, ignore_index=True)
             return table[["cohort", *table.columns[:-1]]]
         rows, others = self._who(who), None if against is None else self._who(against)
-        if others is not None:
-            others = np.setdiff1d(others, rows)
         return explanation.compare(self._features, rows, others, n)
 
     def course(self, who: Any, against: Any = None, *, n: int = 6) -> pd.DataFrame:
         """How the codes and measurements that set `who` apart run over their journeys."""
-        table = self.explain(who, against, n=10 * n)
-        telling = table["kind"].isin(["timing", "measurement"]) | (
-            (table["kind"] == "code") & (table["effect"] > 0)
-        )
-        codes = table.loc[telling, "feature"].unique()[:n].tolist()
-        return explanation.course(self._features, self._who(who), codes)
+        differences = self.explain(who, against, n=10 * n)
+        return explanation.course(self._features, self._who(who), differences, n)
 
     def typical(self, who: Any, n: int = 5) -> pd.Index:
         """The most typical of these patients, the most typical first."""

@@ -18,3 +18,15 @@ export function maskOf(patients: number, ...sets: Iterable<number>[]): Uint8Arra
   for (const rows of sets) for (const row of rows) mask[row] = 1;
   return mask;
 }
+
+/** The patients of each kind from 0 to `count - 1`, by a counting sort. */
+export function rowsByKind(kinds: Uint8Array, count: number): Rows[] {
+  const left = new Int32Array(count);
+  for (let row = 0; row < kinds.length; row++) (left[kinds[row] as number] as number)++;
+  const lists = Array.from(left, (size) => new Int32Array(size));
+  for (let row = kinds.length - 1; row >= 0; row--) {
+    const kind = kinds[row] as number;
+    (lists[kind] as Rows)[--(left[kind] as number)] = row;
+  }
+  return lists;
+}

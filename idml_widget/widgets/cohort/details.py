@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.explanation import telling_codes
+from idml_widget.cohorts import explanation, neighbours
 from idml_widget.cohorts.features import in_words
 from idml_widget.cohorts.model import CohortModel
 from idml_widget.plots import cohorts as plots
@@ -29,7 +29,7 @@ class Details:
             "id": str(journeys.ids[row]),  # as text: JSON rounds big integers
             "confidence": study.round.cohorts.confidence[row],
             "visits": journeys.visit_starts[row + 1] - journeys.visit_starts[row],
-            "telling": telling_codes(self.model._features, row, 3),
+            "telling": explanation.telling_codes(self.model._features, row, 3),
         }
 
     @command
@@ -57,23 +57,25 @@ class Details:
     @command
     def profile(self, rows: NDArray[np.int32], against: dict[str, str] | None) -> dict[str, Any]:
         """What sets these patients apart from the rest, or from a named cohort or group."""
-        model = self.model
-        ids, others = model._ids(rows), None
+        # By row throughout: going by way of ids would take longer than the explaining.
+        model, chosen, others = self.model, rows.astype(np.int64), None
+        study, features = model._study, model._features
         if against is not None:
-            others = against.get("cohort") or model._ids(
-                model._study.feedback.rows(against["group"])
-            )
-        explained, course = model.explain(ids, others, n=8), model.course(ids, others, n=5)
-        typical = model.typical(ids)
+            cohort = against.get("cohort")
+            others = study.members(cohort) if cohort else study.feedback.rows(against["group"])
+        differences = explanation.compare(features, chosen, others, 50)
+        explained, taken = differences.head(8), {*study.names, *study.feedback.groups}
+        course = explanation.course(features, chosen, differences, 5)
+        typical = neighbours.typical(study.round.metric.embedding, chosen, 5)
         return {
-            "name": model.suggest_name(ids),
+            "name": explanation.suggest_name(features, chosen, taken),
             "effects": as_json(plots.effects(explained)) if len(explained) else None,
             "table": [
                 [plots.label(r), plots.amount(r, r.inside), plots.amount(r, r.outside), r.effect]
                 for r in explained.itertuples()
             ],
             "course": as_json(plots.course(course)) if len(course) else None,
-            "typical": list(zip(self._rows(typical).tolist(), map(str, typical), strict=True)),
+            "typical": list(zip(typical.tolist(), map(str, model._ids(typical)), strict=True)),
         }
 
     @command

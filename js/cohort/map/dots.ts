@@ -31,22 +31,41 @@ export class Dots {
     }
     const pixels = new Uint32Array(this.image.data.buffer).fill(packed(look.background));
     for (const { rows, size, rim = 0, opacity, colours } of layers) {
-      const { across, down, cover } = disc((look.radius * size + rim) * ratio, opacity);
       const inks = Uint32Array.from([colours].flat(), packed);
-      for (const row of rows) {
-        const x = Math.round((screen[2 * row] as number) * ratio);
-        const y = Math.round((screen[2 * row + 1] as number) * ratio);
-        if (x < 0 || y < 0 || x >= width || y >= height) continue;
-        const ink = inks[inks.length > 1 ? (classes[row] as number) : 0] as number;
-        for (let index = 0; index < cover.length; index++) {
-          const column = x + (across[index] as number);
-          const at = (y + (down[index] as number)) * width + column;
-          if (column < 0 || column >= width || at < 0 || at >= pixels.length) continue;
-          pixels[at] = mix(pixels[at] as number, ink, cover[index] as number);
-        }
-      }
+      const shape = disc((look.radius * size + rim) * ratio, opacity);
+      stamp(pixels, width, { screen, ratio, rows, classes, inks }, shape);
     }
     this.canvas.getContext("2d")?.putImageData(this.image, 0, 0);
+  }
+}
+
+/** A function of its own, so that the engine compiles this loop once and for the same types. */
+function stamp(
+  pixels: Uint32Array,
+  width: number,
+  dots: {
+    screen: Float32Array;
+    ratio: number;
+    rows: Int32Array;
+    classes: Uint8Array;
+    inks: Uint32Array;
+  },
+  { across, down, cover }: ReturnType<typeof disc>,
+): void {
+  const { screen, ratio, rows, classes, inks } = dots;
+  const height = pixels.length / width;
+  for (let dot = 0; dot < rows.length; dot++) {
+    const row = rows[dot] as number;
+    const x = Math.floor((screen[2 * row] as number) * ratio + 0.5);
+    const y = Math.floor((screen[2 * row + 1] as number) * ratio + 0.5);
+    if (x < 0 || y < 0 || x >= width || y >= height) continue;
+    const ink = inks[inks.length > 1 ? (classes[row] as number) : 0] as number;
+    for (let index = 0; index < cover.length; index++) {
+      const column = (x | 0) + (across[index] as number);
+      const at = ((y | 0) + (down[index] as number)) * width + column;
+      if (column < 0 || column >= width || at < 0 || at >= pixels.length) continue;
+      pixels[at] = mix(pixels[at] as number, ink, cover[index] as number);
+    }
   }
 }
 
@@ -63,7 +82,11 @@ function disc(radius: number, opacity: number) {
       cover.push(Math.round(share * opacity * 256));
     }
   }
-  return { across, down, cover };
+  return {
+    across: Int32Array.from(across),
+    down: Int32Array.from(down),
+    cover: Int32Array.from(cover),
+  };
 }
 
 /** "#rrggbb" or "#rgb" as the four bytes of a pixel. */

@@ -1,5 +1,7 @@
 /** Questions about points on the screen, given as x and y of each patient in turn. */
 
+import { rowsByKind } from "../rows";
+
 export type Point = [x: number, y: number];
 
 /** A test for being inside a hand-drawn loop, which may cross itself or go round twice. */
@@ -41,10 +43,9 @@ export function nearest(
 
 /** For each class, a patient in its densest part. A mean could fall between two islands. */
 export function hearts(points: Float32Array, classes: Uint8Array, count: number): number[] {
-  const members = Array.from({ length: count }, () => [] as number[]);
-  for (const [row, index] of classes.entries()) members[index]?.push(row);
-  return members.map((all) => {
-    const sample = all.filter((_, index) => index % Math.ceil(all.length / 200) === 0);
+  return rowsByKind(classes, count).map((all) => {
+    const step = Math.ceil(all.length / 200);
+    const sample = Array.from({ length: all.length / step }, (_, at) => all[at * step] as number);
     const closeness = sample.map((row) => {
       let sum = 0;
       for (const other of sample) {

@@ -1,7 +1,9 @@
 import { patientCount } from "../actions";
-import { maskOf, NONE, rowsWhere } from "../rows";
+import { maskOf, NONE, rowsByKind } from "../rows";
 import type { App } from "../state";
 import type { Layer } from "./dots";
+
+const [HIDDEN, REST, PLAIN, GROUPED, SELECTED] = [0, 1, 2, 3, 4];
 
 /** Who is drawn how, from the bottom up: filtered out, unselected, plain, grouped, selected. */
 export function layersOf(app: App): Layer[] {
@@ -10,18 +12,20 @@ export function layersOf(app: App): Layer[] {
   const patients = patientCount(app);
   const colours = colouring.legend.map(({ colour }) => colour);
   const ink = app.colour("text");
-  const selected = maskOf(patients, selection);
-  const grouped = maskOf(patients, ...(groups?.list ?? []).map(({ rows }) => rows));
-  const passes = filter && maskOf(patients, filter.rows);
-  const shown = (row: number) => !passes || passes[row];
-  const where = (test: (row: number) => unknown) =>
-    rowsWhere(patients, (row) => !selected[row] && shown(row) && test(row));
+  const kinds = new Uint8Array(patients);
+  for (let row = 0; row < patients; row++) kinds[row] = colouring.classes[row] ? PLAIN : REST;
+  for (const { rows } of groups?.list ?? []) for (const row of rows) kinds[row] = GROUPED;
+  for (const row of selection) kinds[row] = SELECTED;
+  if (filter) {
+    const passes = maskOf(patients, filter.rows);
+    for (let row = 0; row < patients; row++) if (!passes[row]) kinds[row] = HIDDEN;
+  }
+  const [hidden = NONE, rest = NONE, plain = NONE, members = NONE] = rowsByKind(
+    kinds,
+    SELECTED + 1,
+  );
 
   const strength = selection.length ? 0.3 : 1;
-  const members = where((row) => grouped[row]);
-  const hidden = rowsWhere(patients, (row) => !shown(row));
-  const rest = where((row) => !grouped[row] && colouring.classes[row] === 0);
-  const plain = where((row) => !grouped[row] && colouring.classes[row] !== 0);
   return [
     { rows: hidden, size: 0.7, opacity: 0.5, colours: app.colour("line") },
     { rows: rest, size: 0.85, opacity: 0.4 * strength, colours },
