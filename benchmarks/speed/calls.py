@@ -39,6 +39,7 @@ def cohorts(n: int, folder: Path) -> None:
     timed("save", lambda: model.save(folder / "study.idml"))
     timed("load", lambda: iw.CohortModel.load(folder / "study.idml", journeys))
     timed("report", lambda: iw.write_report(folder / "report.html", model))
+    show("peak memory, with the loaded study too", peak_gigabytes(), "GB")
 
 
 def rules(n: int, folder: Path) -> None:
