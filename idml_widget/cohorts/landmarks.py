@@ -14,7 +14,7 @@ _AROUND = 8  # the landmarks on the map, about a patient's nearest, that decide 
 _SHARPNESS = 3  # of the weights: the power of the ratio of squared distances
 _BLOCK = 16_384
 _DISTRICTS = 24
-_SEARCHED = 400  # a patient's nearest is sought in their district, and this many about its centre
+_SEARCHED = 400  # landmarks nearest a district's centre, searched beside the district's own
 
 
 @steps_on_one_thread

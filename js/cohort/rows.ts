@@ -12,10 +12,10 @@ export function rowsWhere(patients: number, test: (row: number) => unknown): Row
 export const sameRows = (a: Rows, b: Rows) =>
   a.length === b.length && a.every((row, index) => row === b[index]);
 
-/** 1 for each patient who is in any of the sets. */
-export function maskOf(patients: number, ...sets: Iterable<number>[]): Uint8Array {
+/** 1 for each patient among the rows. */
+export function maskOf(patients: number, rows: Rows): Uint8Array {
   const mask = new Uint8Array(patients);
-  for (const rows of sets) for (const row of rows) mask[row] = 1;
+  for (const row of rows) mask[row] = 1;
   return mask;
 }
 

@@ -92,7 +92,7 @@ def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> 
 
     The blocks, and so the results, are the same for any number of cores.
     """
-    n_blocks = min(2 * -(-count // (2 * size)), count)
+    n_blocks = min(2 * -(-count // (2 * size)), count)  # even, so two cores end together
     blocks = [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]
     results: list[T] = []
     with Crew() as crew:
