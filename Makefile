@@ -16,7 +16,7 @@ test-pinned: .venv/installed
 test-colab: .venv/colab/installed
 	PYTHONPATH=$(CURDIR)/.venv/colab NUMBA_CACHE_DIR=$(CURDIR)/.venv/colab/numba-cache \
 		$(BIN)/pytest -q -p no:cacheprovider --disable-warnings \
-		--ignore tests/browser --ignore tests/test_notebooks.py --ignore tests/test_package.py
+		--ignore tests/browser --ignore tests/docs/test_notebooks.py --ignore tests/test_package.py
 
 lint: .venv/installed node_modules/installed
 	$(BIN)/ruff check .

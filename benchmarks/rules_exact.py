@@ -6,8 +6,8 @@ import numpy as np
 
 import idml_widget as iw
 from benchmarks.rules_peers import Peers
-from idml_widget.rules.fitness import informative
-from idml_widget.rules.measures import Counts
+from idml_widget.rules.counting.measures import Counts
+from idml_widget.rules.search.fitness import informative
 
 Rule = tuple[frozenset[str], frozenset[str]]
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from idml_widget import datasets, plots
-    from idml_widget.cohorts.feedback import LinkConflict
     from idml_widget.cohorts.model import CohortModel
+    from idml_widget.cohorts.study.feedback import LinkConflict
     from idml_widget.data.journeys import Journeys
-    from idml_widget.data.nis import read_nis
     from idml_widget.data.records import Records
+    from idml_widget.data.records.nis import read_nis
     from idml_widget.reporting.report import write_report
     from idml_widget.rules.miner import CuckooRuleMiner
     from idml_widget.widgets.cohort.widget import CohortWidget
@@ -35,10 +35,10 @@ _MODULES = {
     "CohortWidget": "widgets.cohort.widget",
     "CuckooRuleMiner": "rules.miner",
     "Journeys": "data.journeys",
-    "LinkConflict": "cohorts.feedback",
+    "LinkConflict": "cohorts.study.feedback",
     "Records": "data.records",
     "RuleWidget": "widgets.rules.widget",
-    "read_nis": "data.nis",
+    "read_nis": "data.records.nis",
     "write_report": "reporting.report",
 }
 

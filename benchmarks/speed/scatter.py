@@ -98,7 +98,7 @@ def _medians(lab: Lab, prepare: str, n: int, cell: str, move: str) -> dict[str, 
         started = time.time()
         notebook.python(after=move)
         seconds["new coordinates"] = page.wait_for_function("window.drawn").json_value() - started
-        notebook.python(after="model._trail.future and model.redo()")
+        notebook.python(after="model.snapshot().undo_history.future and model.redo()")
         runs.append(seconds)
     notebook.close()
     return {step: statistics.median(run[step] for run in runs) for step in runs[0]}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from idml_widget.cohorts.features import in_words
+from idml_widget.cohorts.explain.features import in_words
 from idml_widget.plots.style import GREY, PALETTE, as_text, colour, figure
 
 if TYPE_CHECKING:
-    from idml_widget.cohorts.model import CohortModel
+    from idml_widget.cohorts.results import Results
 
 MORE, LESS = PALETTE[5], PALETTE[4]
 _MOST_DOTS = 20_000  # SVG slows beyond this, and a page may hold only a few WebGL plots
@@ -36,9 +36,10 @@ def amount(row: Any, value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def cohort_map(model: "CohortModel", cohorts: Sequence[str] | None = None) -> go.Figure:
+def cohort_map(model: "Results", cohorts: Sequence[str] | None = None) -> go.Figure:
     """The map, of all or some cohorts. It holds no ids, and its dots are not in order of id."""
-    points = model.layout_.astype(float).round(3).assign(cohort=model.labels_)
+    now = model.snapshot()
+    points = now.layout_.astype(float).round(3).assign(cohort=now.labels_)
     points = points.sample(min(len(points), _MOST_DOTS), random_state=0).sort_values(["x", "y"])
     traces = [
         go.Scatter(
@@ -47,7 +48,7 @@ def cohort_map(model: "CohortModel", cohorts: Sequence[str] | None = None) -> go
             name=as_text(name),
             mode="markers",
             marker={
-                "color": colour(model._study.colours[name]),
+                "color": colour(now.study.colours[name]),
                 "size": min(max(52 / len(points) ** 0.3, 2.5), 10),
                 "opacity": 0.75,
             },

@@ -10,7 +10,7 @@ from idml_widget.reporting.masking import Masking
 from idml_widget.reporting.page import Html, chart, table, tag
 
 if TYPE_CHECKING:
-    from idml_widget.cohorts.model import CohortModel
+    from idml_widget.cohorts.snapshot import Snapshot
 
 _METHOD = (
     "Each patient's journey of visits was embedded without labels. The analyst then marked groups "
@@ -22,28 +22,28 @@ _METHOD = (
 )
 
 
-def chapter(model: "CohortModel", truth: Any, masking: Masking, ids: bool) -> Iterator[Html]:
-    sizes = model.labels_.value_counts()
+def chapter(now: "Snapshot", truth: Any, masking: Masking, ids: bool) -> Iterator[Html]:
+    sizes = now.labels_.value_counts()
     shown = [name for name, size in sizes.items() if not masking.hides(size, sizes.sum() - size)]
     yield tag("h2", "Cohorts")
     yield tag("p", f"{masking.total(*sizes)} patients in {len(sizes)} cohorts.".capitalize())
     if shown:
-        yield chart(plots.cohort_map(model, shown), 520)
+        yield chart(plots.cohort_map(now, shown), 520)
     yield table(["Cohort", "Patients"], ((n, masking.count(size)) for n, size in sizes.items()))
     for name in shown:
         yield tag("h3", name)
-        yield from _cohort(model, name, masking)
+        yield from _cohort(now, name, masking)
         if ids:
-            yield tag("p", "Most typical patients: ", ", ".join(map(str, model.typical(name))))
+            yield tag("p", "Most typical patients: ", ", ".join(map(str, now.typical(name))))
 
     yield tag("h2", "How the cohorts were made")
     yield tag("p", _METHOD)
-    yield table(["Setting at the first fit", "Value"], model._study.settings.items())
-    yield from _feedback(model, masking)
-    yield from _rounds(model, truth, masking)
+    yield table(["Setting at the first fit", "Value"], now.study.settings.items())
+    yield from _feedback(now, masking)
+    yield from _rounds(now, truth, masking)
 
 
-def _cohort(model: "CohortModel", name: str, masking: Masking) -> Iterator[Html]:
+def _cohort(now: "Snapshot", name: str, masking: Masking) -> Iterator[Html]:
     def safe(row: Any) -> bool:
         cells = [row.n_inside, row.n_outside]
         if row.measure == "share":  # then those without the feature can be counted too
@@ -51,14 +51,14 @@ def _cohort(model: "CohortModel", name: str, masking: Masking) -> Iterator[Html]
             cells += [count / share - count for count, share in sides if share]
         return not masking.hides(*cells)
 
-    explained = model.explain(name, n=40)
+    explained = now.explain(name, n=40)
     explained = explained.loc[[row.Index for row in explained.itertuples() if safe(row)][:8]]
     if len(explained):
         yield tag("aside", "What sets it apart: this cohort against all other patients.")
         yield chart(plots.effects(explained))
 
-    definition = model.describe(name)
-    members = (model.labels_ == name).sum()
+    definition = now.describe(name)
+    members = (now.labels_ == name).sum()
 
     def measured(row: Any) -> list[str]:
         if masking.hides(row.members, row.includes - row.members, members - row.members):
@@ -72,8 +72,8 @@ def _cohort(model: "CohortModel", name: str, masking: Masking) -> Iterator[Html]
         yield table(["Inclusion rule", "Precision", "Recall"], lines)
 
 
-def _feedback(model: "CohortModel", masking: Masking) -> Iterator[Html]:
-    feedback = model._study.round.feedback
+def _feedback(now: "Snapshot", masking: Masking) -> Iterator[Html]:
+    feedback = now.study.round.feedback
     lines = [
         (
             name,
@@ -88,9 +88,9 @@ def _feedback(model: "CohortModel", masking: Masking) -> Iterator[Html]:
         yield table(["Must-link group", "Patients", "Cannot-link with"], lines)
 
 
-def _rounds(model: "CohortModel", truth: Any, masking: Masking) -> Iterator[Html]:
-    history = model.history_
-    evaluated = None if truth is None else model.evaluate(truth, by_round=True)
+def _rounds(now: "Snapshot", truth: Any, masking: Masking) -> Iterator[Html]:
+    history = now.history_
+    evaluated = None if truth is None else now.evaluate(truth, by_round=True)
     if len(history) > 1:
         yield chart(plots.scores(history, evaluated), 280)
     lines = pd.DataFrame({

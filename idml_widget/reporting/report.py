@@ -41,7 +41,7 @@ def write_report(
     result: Any
     for result in results:
         if hasattr(result, "labels_"):
-            parts += cohorts.chapter(result, truth, masking, patient_ids)
+            parts += cohorts.chapter(result.snapshot(), truth, masking, patient_ids)
         elif hasattr(result, "rules_"):
             parts += rules.chapter(result, masking)
         else:

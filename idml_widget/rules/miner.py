@@ -13,16 +13,16 @@ from idml_widget import storage
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, finish
 from idml_widget.rules import saving
-from idml_widget.rules.applying import cover, translate
-from idml_widget.rules.counting import Counter
-from idml_widget.rules.explanation import Explanation, explain
-from idml_widget.rules.export import as_csv
-from idml_widget.rules.findings import Findings
-from idml_widget.rules.fitness import Fitness
+from idml_widget.rules.counting.counter import Counter
+from idml_widget.rules.counting.space import Patterns
+from idml_widget.rules.results.applying import cover, translate
+from idml_widget.rules.results.explanation import Explanation, explain
+from idml_widget.rules.results.export import as_csv
+from idml_widget.rules.results.findings import Findings
 from idml_widget.rules.run import Run
+from idml_widget.rules.search.fitness import Fitness
 from idml_widget.rules.settings import check_settings
-from idml_widget.rules.space import Patterns
-from idml_widget.rules.split import SEARCHED, TESTED
+from idml_widget.rules.statistics.holdout import SEARCHED, TESTED
 
 _MOST_CELLS = 2**32  # of the table that `transform` returns, a byte each
 _MAY_CHANGE = {
@@ -81,7 +81,7 @@ class CuckooRuleMiner(BaseEstimator):
         By generation: the nests' best and mean fitness on the searched records, the distinct
         rules evaluated, and the seconds spent.
     stopped_by_ : str
-        "generations", "time", "stagnation", "request", "memory" or "nothing to search".
+        "generations", "time", "stagnation", "request", "cache" or "nothing to search".
     reason_ : str or None
         Why `rules_` is empty, if it is.
 
@@ -264,7 +264,7 @@ class CuckooRuleMiner(BaseEstimator):
         self.reason_ = None if len(findings) else run.why_empty()
         self.run_: Run = run
         self.stopped_by_ = stopped_by
-        self.findings_ = findings  # last, since a widget takes a new one to mean that all is set
+        self.findings_ = findings  # set last: a widget reads the results once this changes
         return self
 
 

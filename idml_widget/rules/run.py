@@ -10,21 +10,27 @@ import pandas as pd
 
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
-from idml_widget.rules.archive import best_first, judge
-from idml_widget.rules.census import patient_variance, tally, weigh
-from idml_widget.rules.confirmation import confirm
-from idml_widget.rules.counting import Counter
-from idml_widget.rules.findings import Findings
-from idml_widget.rules.fitness import choose_fitness, evidence
-from idml_widget.rules.index import build_index, field_lines, grouped_by
-from idml_widget.rules.memory import Memory
-from idml_widget.rules.search import Flock, Generation, Search
-from idml_widget.rules.space import PATTERN_SETTINGS, Space, as_list, define_space, matching
-from idml_widget.rules.split import SEARCHED, TESTED, split
+from idml_widget.rules.counting.cache import RuleCache
+from idml_widget.rules.counting.counter import Counter
+from idml_widget.rules.counting.index import build_index, field_lines, grouped_by
+from idml_widget.rules.counting.space import (
+    PATTERN_SETTINGS,
+    Space,
+    as_list,
+    define_space,
+    items_named,
+)
+from idml_widget.rules.results.findings import Findings
+from idml_widget.rules.search.archive import best_first, judge
+from idml_widget.rules.search.cuckoo import Generation, Search, StepSettings
+from idml_widget.rules.search.fitness import choose_fitness, evidence
+from idml_widget.rules.statistics.confirmation import confirm
+from idml_widget.rules.statistics.holdout import SEARCHED, TESTED, split
+from idml_widget.rules.statistics.totals import patient_variance, tally, weigh
 
 # A rule's rank on all records differs from its rank on the searched ones, so more are carried on.
 _SPARE_CANDIDATES = 1000
-_LENIENCY = 0.75  # nor does the split leave every rule its full share of `min_count`
+_LENIENCY = 0.75  # a rule may have less than its share of `min_count` in the searched records
 _ENOUGH_CASES = 10_000  # `max_searched` gives way until the search sees this many consequents
 _MOST_EVALUATED = 16_000_000  # about 1.3 GB of memory
 
@@ -87,12 +93,14 @@ class Run:
         search, settings = self.search, self.settings
         if not search.possible:
             return "nothing to search"
-        flock = Flock(**{name: settings[name] for name in Flock.__dataclass_fields__})
+        tuning = StepSettings(
+            **{name: settings[name] for name in StepSettings.__dataclass_fields__}
+        )
         before = search.history[-1] if search.history else None
         last = settings["generations"] + (before.generation if before else 0)
         progress = Progress("Searching", 0, last)
         while True:
-            yield from search.step(flock, counter, progress)
+            yield from search.step(tuning, counter, progress)
             now = search.history[-1]
             progress = Progress("Searching", now.generation, last)
             yield Searching(**vars(progress), run=self)
@@ -102,7 +110,7 @@ class Run:
                 "request": stop(),
                 "time": settings["max_time"] is not None and spent >= settings["max_time"],
                 "stagnation": search.stagnant >= (settings["patience"] or np.inf),
-                "memory": now.evaluated >= _MOST_EVALUATED,
+                "cache": now.evaluated >= _MOST_EVALUATED,
             }
             if any(limits.values()):
                 return next(limit for limit, met in limits.items() if met)
@@ -113,30 +121,30 @@ class Run:
 
     def so_far(self) -> Findings:
         """The best rules yet, untested and counted on the searched records alone."""
-        memory, ids = self.search.memory, self.search.archive.best()
-        ids = ids[memory.table.counts[ids, 1] >= self.settings["min_count"]]
-        return Findings.of(self.records.items, memory, ids[: self.settings["max_rules"]])
+        cache, ids = self.search.cache, self.search.archive.best()
+        ids = ids[cache.table.counts[ids, 1] >= self.settings["min_count"]]
+        return Findings.of(self.records.items, cache, ids[: self.settings["max_rules"]])
 
     def conclude(self, counter: Counter) -> Job[Findings]:
         """Freeze the archive, test it on the held-out records, and describe it on all of them."""
-        records, searched = self.records, self.search.memory
+        records, searched = self.records, self.search.cache
         frozen = self.search.archive.best()
-        memory = Memory(searched.space, self.settings["max_conditions"])
-        candidates = memory.add(searched.table.rules[frozen])
-        memory.add_simpler_forms(0, 0)
+        cache = RuleCache(searched.space, self.settings["max_conditions"])
+        candidates = cache.add(searched.table.rules[frozen])
+        cache.add_simpler_forms(0, 0)
         tested = np.zeros((0, 2), np.int64)
-        if memory.size:
-            rules = memory.table.rules[: memory.size]
+        if cache.size:
+            rules = cache.table.rules[: cache.size]
             counts, tested = yield from tally(records, rules, self.sides, counter)
-            memory.table.counts[: memory.size] = counts
-        memory.compare(0)
-        passed = judge(memory, candidates, self.search.fitness, self.settings["min_count"])
-        ids = best_first(memory, passed)[: self.settings["max_rules"]]
-        findings = Findings.of(records.items, memory, ids)
+            cache.table.counts[: cache.size] = counts
+        cache.compare(0)
+        passed = judge(cache, candidates, self.search.fitness, self.settings["min_count"])
+        ids = best_first(cache, passed)[: self.settings["max_rules"]]
+        findings = Findings.of(records.items, cache, ids)
 
         if (self.sides == TESTED).any():
             # The correction covers every candidate: dropping some afterwards adds no false finding.
-            p_values = confirm(memory, candidates, tested, evidence(searched.counts(frozen)))
+            p_values = confirm(cache, candidates, tested, evidence(searched.counts(frozen)))
             findings = replace(findings, p_values=p_values[ids], held_out=tested[ids])
         if records.weights is not None:
             weighted = yield from weigh(records, findings.rules, records.weights)
@@ -152,13 +160,13 @@ class Run:
         if reason := too_few(n, least):
             return reason
         if named := as_list(self.settings["consequent"]):
-            most = self.records.items["count"][matching(self.records, named)].max()
+            most = self.records.items["count"][items_named(self.records, named)].max()
             if not most >= least:
                 return (
                     f"{' or '.join(named)} is in only {np.nan_to_num(most):,.0f} of the {n:,} "
                     f"records, and {_need(least)}. Use more records, or a commoner consequent."
                 )
-            known = self.search.memory.table.counts[: self.search.memory.size]
+            known = self.search.cache.table.counts[: self.search.cache.size]
             if most == n or (len(named) == 1 and len(known) and (known[:, 0] <= known[:, 1]).all()):
                 return (
                     f"{' or '.join(named)} is in every record where it is known, so no condition "

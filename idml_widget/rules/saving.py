@@ -1,4 +1,4 @@
-"""A run to and from its file. docs/rules.md lists what the file holds."""
+"""The format of a saved run. docs/rules.md lists what the file holds."""
 
 import hashlib
 from collections.abc import Mapping
@@ -9,20 +9,21 @@ import pandas as pd
 
 from idml_widget.data.records import Records
 from idml_widget.progress import Job
-from idml_widget.rules.counting import Counter
-from idml_widget.rules.fitness import Fitness
+from idml_widget.rules.counting.counter import Counter
+from idml_widget.rules.counting.space import PATTERN_SETTINGS, as_list
 from idml_widget.rules.run import Run
-from idml_widget.rules.search import Generation
-from idml_widget.rules.space import PATTERN_SETTINGS, as_list
-from idml_widget.rules.split import BLOCK
+from idml_widget.rules.search.cuckoo import Generation
+from idml_widget.rules.search.fitness import Fitness
+from idml_widget.rules.statistics.holdout import BLOCK
 from idml_widget.storage import Mismatch
 
 KIND = "rule run"
+_HISTORY = ("best_fitness", "mean_fitness", "evaluated", "seconds")
 
 
 def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[str, Any]:
     """Rules that failed a filter are left out, since one may spell out part of a single record."""
-    search, table = run.search, run.search.memory.table
+    search, table = run.search, run.search.cache.table
     nests = search.nests[table.fitness[search.nests] > -np.inf]
     rules = table.rules[np.concatenate([nests, search.archive.best()])]
     used = np.unique(rules[rules >= 0])
@@ -38,7 +39,7 @@ def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[s
         "items": run.records.items["name"].iloc[used].tolist(),
         "rules": np.where(rules >= 0, np.searchsorted(used, rules), -1).astype(np.int32),
         "n_nests": len(nests),
-        "history": {name: history[name].to_numpy(float) for name in history},
+        "history": {name: history[name].to_numpy(float) for name in _HISTORY},
         "random": search.rng.bit_generator.state,
         "stopped_by": stopped_by,
     }
@@ -73,7 +74,7 @@ def reopen(
     if (positions < 0).any() or (rules[:, :2] < 0).any():
         raise ValueError("A rule names no item of these records.")
     rules[:, 1:].view(np.uint32).sort(axis=1)  # unsigned, so that -1 stays last
-    lines = zip(*(content["history"][name] for name in Generation._fields[1:]), strict=True)
+    lines = zip(*(content["history"][name] for name in _HISTORY), strict=True)
     history = [
         Generation(number, best, mean, int(evaluated), seconds)
         for number, (best, mean, evaluated, seconds) in enumerate(lines)

@@ -55,7 +55,7 @@ export class Shell<Sections extends object> {
       this.fail(error);
     };
     this.store.sync();
-    // Where a host drops the kernel's word that a cell changed something, this catches up.
+    // Some hosts drop the kernel's "changed" message, so sync when the user comes back.
     for (const event of ["pointerenter", "focusin"])
       this.root.addEventListener(event, () => this.store.sync());
     return () => {

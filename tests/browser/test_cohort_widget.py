@@ -24,7 +24,7 @@ def notebook(lab):
 
 @pytest.fixture
 def view(notebook):
-    notebook.python(after="from idml_widget.widgets.cohort import memory; memory._kept.clear()")
+    notebook.python(after="from idml_widget.widgets.cohort import earlier; earlier._kept.clear()")
     notebook.run_all()
     yield CohortPage(notebook).settle()
     assert notebook.problems == []

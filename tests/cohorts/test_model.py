@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
 import idml_widget as iw
-from idml_widget.cohorts import undo
+from idml_widget.cohorts.study import undo
 from tests.cohorts.studies import fitted, journeys, teach, tiny
 
 
@@ -119,19 +119,19 @@ def test_few_cohorts_wear_the_colour_blind_safe_colours():
     model = fitted(10)
     for name in ("Cohort 1", "Cohort 9", "Cohort 10"):
         model.must_link(model.typical(name, 15), name.replace("Cohort", "Kind"))
-    assert model._study.colours["Kind 10"] == 9
+    assert model.snapshot().study.colours["Kind 10"] == 9
     model.cannot_link(*model.groups_).set_params(n_cohorts=3).refine()
-    assert model._study.colours == {"Kind 1": 0, "Kind 9": 1, "Kind 10": 2}
+    assert model.snapshot().study.colours == {"Kind 1": 0, "Kind 9": 1, "Kind 10": 2}
 
 
 def test_cohorts_keep_names_and_colours():
     model = fitted().rename("Cohort 2", "mine")
-    before, colours = model.labels_, model._study.colours
+    before, colours = model.labels_, model.snapshot().study.colours
     model.must_link(model.typical("Cohort 1", 30), "named").refine()
     assert set(model.labels_) == {"named", "mine", "Cohort 3", "Cohort 4"}
     assert (model.labels_[before == "mine"] == "mine").mean() > 0.7
-    assert model._study.colours["named"] == colours["Cohort 1"]
-    assert model._study.colours["mine"] == colours["mine"]
+    assert model.snapshot().study.colours["named"] == colours["Cohort 1"]
+    assert model.snapshot().study.colours["mine"] == colours["mine"]
 
     moved = before.cat.rename_categories({"Cohort 1": "named"}).astype(str) != model.labels_.astype(
         str

@@ -1,6 +1,6 @@
 """A stand-in for a widget's view that speaks the real message format."""
 
-from idml_widget.widgets import wire
+from idml_widget.widgets.bridge import wire
 
 
 class Refused(Exception):

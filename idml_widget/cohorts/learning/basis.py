@@ -12,10 +12,10 @@ from torch import Tensor
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
 from idml_widget.cohorts.learning.codebook import Codebook
 from idml_widget.cohorts.learning.encoder import Encoder, pretrain_encoder
-from idml_widget.cohorts.learning.features import Scaling, describe
 from idml_widget.cohorts.learning.kmeans import natural_centres
-from idml_widget.cohorts.learning.steps import Reader, Steps
+from idml_widget.cohorts.learning.sequences import Reader, Steps
 from idml_widget.cohorts.learning.threads import in_blocks
+from idml_widget.cohorts.learning.views import Scaling, describe
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, Progress
 

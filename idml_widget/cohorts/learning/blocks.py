@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints
-from idml_widget.cohorts.links import Links
+from idml_widget.cohorts.learning.links import Links
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from idml_widget.cohorts.learning.basis import Patients
 from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
 from idml_widget.cohorts.learning.leftovers import leftovers
+from idml_widget.cohorts.learning.links import Links
 from idml_widget.cohorts.learning.regression import is_lassoed
-from idml_widget.cohorts.links import Links
 
 STAND_INS = 50  # unmarked patients drawn as examples of the class they are guessed to be in
 

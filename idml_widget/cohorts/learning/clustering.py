@@ -10,9 +10,9 @@ from idml_widget.cohorts.learning.blocks import Blocks
 from idml_widget.cohorts.learning.classes import count_classes, find_classes
 from idml_widget.cohorts.learning.judging import judge
 from idml_widget.cohorts.learning.kmeans import kmeans, means, nearest, squared_distances
+from idml_widget.cohorts.learning.links import Links
 from idml_widget.cohorts.learning.metric import Metric
 from idml_widget.cohorts.learning.threads import one_thread
-from idml_widget.cohorts.links import Links
 
 SMALL_GROUP = 15  # one this small was picked patient by patient, and is taken at its word
 CLEAR_STRAY = 0.99  # the chance, by a fit that left the patient out

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from idml_widget.cohorts.learning.arrays import Ints
-from idml_widget.cohorts.learning.steps import Steps
-from idml_widget.cohorts.learning.threads import Crew
+from idml_widget.cohorts.learning.sequences import Steps
+from idml_widget.cohorts.learning.threads import SharedWork
 from idml_widget.progress import Job, Progress
 
 RATE = 0.025
@@ -36,10 +36,10 @@ def descend(
 
     sizes, rngs = [parameter.numel() for parameter in parameters], rng.spawn(2)
     mean, square = parameters[0].new_zeros(2, sum(sizes))
-    with Crew() as crew:
+    with SharedWork() as pool:
         for update, batch in enumerate(batches, 1):
             halves = [(rows, batch, rngs[i]) for i, rows in enumerate(steps.halves(batch))]
-            values, gradients = zip(*crew.each(slope, halves), strict=True)
+            values, gradients = zip(*pool.each(slope, halves), strict=True)
             gradient = sum(gradients[1:], gradients[0])
             mean.lerp_(gradient, 1 - MOMENTUM)
             square.lerp_(gradient.square(), 0.01)

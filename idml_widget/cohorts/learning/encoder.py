@@ -10,7 +10,7 @@ from torch import Tensor
 
 from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
 from idml_widget.cohorts.learning.descent import descend
-from idml_widget.cohorts.learning.steps import Steps
+from idml_widget.cohorts.learning.sequences import Steps
 from idml_widget.cohorts.learning.threads import in_blocks
 from idml_widget.progress import Job
 

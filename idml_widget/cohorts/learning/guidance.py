@@ -5,9 +5,9 @@ import numpy as np
 from idml_widget.cohorts.learning.arrays import Floats, Ints
 from idml_widget.cohorts.learning.clustering import Cohorts
 from idml_widget.cohorts.learning.kmeans import kmeans, squared_distances
+from idml_widget.cohorts.learning.links import Links, Rows
 from idml_widget.cohorts.learning.metric import Metric
 from idml_widget.cohorts.learning.threads import one_thread
-from idml_widget.cohorts.links import Links, Rows
 
 POOL = 5  # uncertain patients considered for each one suggested
 

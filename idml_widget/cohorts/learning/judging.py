@@ -8,11 +8,10 @@ import numpy as np
 from idml_widget.cohorts.learning.arrays import Floats
 from idml_widget.cohorts.learning.basis import Patients
 from idml_widget.cohorts.learning.classes import find_classes
+from idml_widget.cohorts.learning.links import Links, Rows, links_held
 from idml_widget.cohorts.learning.metric import Metric
 from idml_widget.cohorts.learning.regression import class_chances, doubt, regress
 from idml_widget.cohorts.learning.threads import one_thread
-from idml_widget.cohorts.links import Links, Rows
-from idml_widget.cohorts.scores import links_held
 
 MIN_LINKED = 10
 MAX_EXAMPLES = 500  # fewer than a round learns from, as strays are shown after every edit

@@ -10,9 +10,9 @@ from idml_widget.cohorts.learning.classes import find_classes
 from idml_widget.cohorts.learning.encoder import Encoder
 from idml_widget.cohorts.learning.heads import Heads
 from idml_widget.cohorts.learning.kmeans import nearest
+from idml_widget.cohorts.learning.links import Links
 from idml_widget.cohorts.learning.teaching import teach
 from idml_widget.cohorts.learning.threads import in_blocks, steps_on_one_thread
-from idml_widget.cohorts.links import Links
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, finish
 

@@ -17,7 +17,7 @@ from idml_widget.cohorts.learning.kmeans import means, squared_distances
 
 FOLDS = 5
 NOISE = 1.2  # variance of a label, where the kernel's is 1
-ECHO = 3.0  # how much of that noise the members of one lassoed patch share, against 1 of their own
+SHARED_NOISE = 3.0  # noise shared by the members of one lasso, relative to their own
 REGION_NOISE = 0.5
 PATCHY = 1.4  # examples for each independent one
 PRIOR_WIDTH = 0.4  # of the views' log weights; wider overfits a few hundred examples
@@ -131,7 +131,7 @@ def _patches(neighbours: Sparse, labels: Ints) -> Floats:
     """Correlation of the labels' errors. Members with the same neighbours were caught together."""
     shared = (neighbours @ neighbours.T).toarray().astype(np.float64) * (labels[:, None] == labels)
     size = np.sqrt(np.maximum(np.diag(shared), 1e-9))
-    return (np.eye(len(labels)) + ECHO * shared / size / size[:, None]) / (1 + ECHO)
+    return (np.eye(len(labels)) + SHARED_NOISE * shared / size / size[:, None]) / (1 + SHARED_NOISE)
 
 
 def _regions(context: Floats, patches: Floats, labels: Ints) -> Floats:

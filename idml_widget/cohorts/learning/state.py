@@ -13,11 +13,11 @@ from idml_widget.cohorts.learning.basis import Basis
 from idml_widget.cohorts.learning.clustering import Cohorts
 from idml_widget.cohorts.learning.codebook import Codebook
 from idml_widget.cohorts.learning.encoder import Encoder
-from idml_widget.cohorts.learning.features import Scaling
 from idml_widget.cohorts.learning.heads import Head, Heads
 from idml_widget.cohorts.learning.metric import Metric
-from idml_widget.cohorts.learning.steps import Reader
+from idml_widget.cohorts.learning.sequences import Reader
 from idml_widget.cohorts.learning.threads import one_thread
+from idml_widget.cohorts.learning.views import Scaling
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import finish
 

@@ -74,7 +74,7 @@ def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
     return limited
 
 
-class Crew(ThreadPoolExecutor):
+class SharedWork(ThreadPoolExecutor):
     """Threads that help the calling one."""
 
     def __init__(self) -> None:
@@ -95,8 +95,8 @@ def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> 
     n_blocks = min(2 * -(-count // (2 * size)), count)  # even, so two cores end together
     blocks = [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]
     results: list[T] = []
-    with Crew() as crew:
-        for first in range(0, n_blocks, crew.size):
+    with SharedWork() as pool:
+        for first in range(0, n_blocks, pool.size):
             yield Progress(stage, blocks[first].start, count)
-            results += crew.each(work, blocks[first : first + crew.size])
+            results += pool.each(work, blocks[first : first + pool.size])
     return results

@@ -45,7 +45,7 @@ def _marks_of_numbers(
     titles = system.titles()
     unbillable = valid - titles.keys()
     padded = [c for c in unbillable & written if "0" + c in titles or "00" + c in titles]
-    # Lost zeros explain a heading only among codes that are otherwise whole and billable.
+    # A non-billable code suggests lost zeros only if the other codes are all billable.
     if len(padded) > len(unbillable) / 2 and len(unbillable) < len(valid) / 2:
         marks += padded
     return marks

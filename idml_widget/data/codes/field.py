@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idml_widget.data import limits
-from idml_widget.data.cells import FILLER, MISSING_WORDS, as_text, is_number, single
 from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
 from idml_widget.data.codes.groups import group_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
+from idml_widget.data.columns.cells import FILLER, MISSING_WORDS, as_text, is_number, single
 from idml_widget.data.ragged import pick, starts_of
 from idml_widget.data.tables import Batch, Table
 from idml_widget.data.tables.frames import plain

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from idml_widget.data.cells import MISSING_WORDS
 from idml_widget.data.codes.field import Field
 from idml_widget.data.codes.groups import LEVELS
 from idml_widget.data.codes.systems import (
@@ -16,9 +15,10 @@ from idml_widget.data.codes.systems import (
     find_system,
     system_of_version,
 )
-from idml_widget.data.ids import id_texts
+from idml_widget.data.columns.cells import MISSING_WORDS
+from idml_widget.data.columns.ids import id_texts
 from idml_widget.data.tables import Table
-from idml_widget.data.tables.names import fold, matching
+from idml_widget.data.tables.names import columns_like, fold
 from idml_widget.spelling import did_you_mean
 
 PerField: TypeAlias = str | Mapping[str, str] | None
@@ -92,7 +92,7 @@ def _setting(option: PerField, *names: str) -> str | None:
     """The setting for the last of `names` that has one: a column's outranks its field's."""
     if not isinstance(option, Mapping):
         return option
-    hits = [value for name in names for key, value in option.items() if matching(key, [name])]
+    hits = [value for name in names for key, value in option.items() if columns_like(key, [name])]
     return hits[-1] if hits else None
 
 
@@ -117,6 +117,6 @@ def _noted(table: Table, column: str) -> CodeSystem | None:
 def _check_keys(option: str, given: PerField, columns: Mapping[str, Sequence[str]]) -> None:
     names = [*columns, *(c for own in columns.values() for c in own if option == "systems")]
     for key in given if isinstance(given, Mapping) else ():
-        if not matching(key, names):
+        if not columns_like(key, names):
             hint = did_you_mean(key, names) or f" The fields are {', '.join(columns)}."
             raise ValueError(f"{option} names {key!r}, which is no field of codes.{hint}")

@@ -24,7 +24,7 @@ def fold(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
-def matching(wanted: str, names: Iterable[str]) -> list[str]:
+def columns_like(wanted: str, names: Iterable[str]) -> list[str]:
     """The names that `wanted` stands for: itself, itself in another case, or its matches."""
     names = list(names)
     if found := [name for name in names if name == str(wanted)]:
@@ -40,7 +40,7 @@ def matching(wanted: str, names: Iterable[str]) -> list[str]:
 
 def header_score(cells: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
     """Higher for a likelier header: the wanted columns it names, then its filled cells."""
-    found = sum(bool(matching(name, cells)) for name in wanted)
+    found = sum(bool(columns_like(name, cells)) for name in wanted)
     filled = sum(map(bool, cells))
     # Where every wanted column is named, a wider row further down is data and must not win.
     return found, min(filled, 2) if found and found == len(wanted) else filled

@@ -23,7 +23,7 @@ from idml_widget.data.tables.frames import (
     sas_part,
     stata_part,
 )
-from idml_widget.data.tables.names import Columns, as_list, fold, matching
+from idml_widget.data.tables.names import Columns, as_list, columns_like, fold
 from idml_widget.data.tables.notes import without_notes
 from idml_widget.data.tables.parts import ArrowPart, Batch, Hint, ParquetPart, Part
 from idml_widget.data.tables.paths import PARQUET, find_files
@@ -86,7 +86,7 @@ class Table:
         """The columns that names or regular expressions stand for. Each must find one."""
         found: list[str] = []
         for name in as_list(wanted):
-            if not (columns := matching(name, self.columns)):
+            if not (columns := columns_like(name, self.columns)):
                 hint = did_you_mean(name, self.columns) or f" {self._listing()}"
                 raise ValueError(f"No column {name!r} in {self.name}.{hint}")
             found += columns

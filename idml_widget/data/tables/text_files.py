@@ -74,7 +74,7 @@ class DelimitedPart:
         telling = sorted({*range(min(3, len(self.columns))), *places.values()})
         filled = ", ".join(f"nullif(trim(f{at}, ' \t\xa0\x1a'), '')" for at in telling)
         is_header = " AND ".join(f"trim({sql}) = {literal(name)}" for name, sql in sql_of.items())
-        # Trimming costs thrice the reading, so one glance settles all but the odd row.
+        # Trimming costs three times the reading, so only rows that need it are trimmed.
         name, sql = next(iter(sql_of.items()))
         plainly_data = f"{sql} BETWEEN '!' AND '~' AND NOT contains({sql}, {literal(name)})"
         is_data = f"""WHERE CASE WHEN {plainly_data} THEN true

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.features import categories, is_number
-from idml_widget.cohorts.links import Labels
-from idml_widget.cohorts.study import Study
+from idml_widget.cohorts.explain.features import categories, is_number
+from idml_widget.cohorts.learning.links import Labels
+from idml_widget.cohorts.study.state import Study
 from idml_widget.data.journeys import Journeys
 from idml_widget.plots.style import GREY, PALETTE, colour
 

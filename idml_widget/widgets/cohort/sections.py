@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from idml_widget.cohorts.feedback import Side
-from idml_widget.cohorts.model import CohortModel
-from idml_widget.cohorts.study import Study
+from idml_widget.cohorts.snapshot import Snapshot
+from idml_widget.cohorts.study.feedback import Side
+from idml_widget.cohorts.study.state import Study
 from idml_widget.data.summary import counted
 from idml_widget.plots.style import colour
 
@@ -42,20 +42,20 @@ def groups(study: Study) -> dict[str, Any]:
     }
 
 
-def standing(model: CohortModel, truth: Any) -> dict[str, Any]:
+def standing(now: Snapshot, truth: Any) -> dict[str, Any]:
     """What the status line and the toolbar say."""
-    trail, wanted = model._trail, model._wanted_cohorts
-    latest = trail.study.round
+    steps, wanted = now.undo_history, now.wanted_cohorts
+    latest = steps.study.round
     summary = latest.history[-1].summary
     return {
         "round": latest.number,
         "linksHeld": summary["links_held"],
         "heldBack": summary["held_back"],
         "moved": summary["moved"],
-        "nmi": None if truth is None else model.evaluate(truth).at["unlinked", "nmi"],
+        "nmi": None if truth is None else now.evaluate(truth).at["unlinked", "nmi"],
         "truth": truth if truth is None or isinstance(truth, str) else "your labels",
         "wantedCohorts": wanted,
-        "untrained": trail.study.feedback is not latest.feedback or wanted != latest.n_cohorts,
-        "undo": trail.past[-1][0] if trail.past else None,
-        "redo": trail.future[0][0] if trail.future else None,
+        "untrained": steps.study.feedback is not latest.feedback or wanted != latest.n_cohorts,
+        "undo": steps.past[-1][0] if steps.past else None,
+        "redo": steps.future[0][0] if steps.future else None,
     }

@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts import umap_process
-from idml_widget.cohorts.editor import rows_of
-from idml_widget.cohorts.features import is_number
-from idml_widget.cohorts.layout import Layout
-from idml_widget.cohorts.model import CohortModel, checked_count, checked_journeys
-from idml_widget.cohorts.scores import reference_labels
-from idml_widget.data.journeys import Journeys
+from idml_widget.cohorts.explain.agreement import reference_labels
+from idml_widget.cohorts.explain.features import is_number
+from idml_widget.cohorts.map import umap_process
+from idml_widget.cohorts.map.layout import Layout
+from idml_widget.cohorts.model import CohortModel, checked_count
+from idml_widget.cohorts.snapshot import rows_of
+from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
 from idml_widget.progress import Job
 from idml_widget.spelling import did_you_mean
-from idml_widget.widgets.bridge import STATIC, BridgeWidget, Section, command
+from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
 from idml_widget.widgets.cohort import sections
+from idml_widget.widgets.cohort.actions import Actions
 from idml_widget.widgets.cohort.colouring import colourings
 from idml_widget.widgets.cohort.details import Details
-from idml_widget.widgets.cohort.edits import Edits
-from idml_widget.widgets.cohort.memory import Memory
+from idml_widget.widgets.cohort.earlier import EarlierStudies
 
 
 class CohortWidget(BridgeWidget):
@@ -47,9 +47,7 @@ class CohortWidget(BridgeWidget):
         self, source: Journeys | CohortModel, model: CohortModel | None = None, *, truth: Any = None
     ) -> None:
         if isinstance(source, CohortModel):
-            model = source
-            model._study  # noqa: B018  (raises if there has been no fit)
-            source = model.journeys_
+            model, source = source, source.journeys_
         self._journeys, self._model = checked_journeys(source), model or CohortModel()
         if getattr(self._model, "journeys_", source) is not source:
             raise ValueError("This model is fitted to other journeys. Pass it alone, or a new one.")
@@ -64,9 +62,9 @@ class CohortWidget(BridgeWidget):
         self._mapping = threading.RLock()
         super().__init__()
         self._trainer, self._mapper = self._add_worker(), self._add_worker()
-        self._serve(Edits(self._model), Details(self._model))
+        self._serve(Actions(self._model), Details(self._model))
         umap_process.hold(self)
-        self._memory = Memory(self, self._model, source)
+        self._earlier = EarlierStudies(self, self._model, source)
         self._model.watch(self._model_changed)
         if self._fitted:
             self._model_changed()
@@ -115,13 +113,13 @@ class CohortWidget(BridgeWidget):
     def restore(self) -> None:
         """Take up the study that an earlier widget made of these journeys. Undo goes back."""
         self._trainer.join()
-        self._memory.restore()
+        self._earlier.restore()
 
     @command
     def start_over(self) -> None:
         """Fit the journeys afresh. `restore` brings the present study back."""
         self._trainer.join()
-        self._memory.set_aside()
+        self._earlier.set_aside()
         self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
         self._changed()
 
@@ -146,8 +144,8 @@ class CohortWidget(BridgeWidget):
         if self._model.journeys_ is not self._journeys:  # a cell has fitted it to other patients
             self._journeys, self._selected = self._model.journeys_, self._selected[:0]
             self._truth, self._filter, self._colour_by = None, None, "cohort"
-        self._memory.note()
-        if self._model._study.round.layout is not self._mapped:
+        self._earlier.note()
+        if self._model.snapshot().study.round.layout is not self._mapped:
             self._trainer.error = None
             self._draw_map()
         self._changed()
@@ -157,7 +155,7 @@ class CohortWidget(BridgeWidget):
         with self._mapping:
             self._mapper.stop()
             self._mapper.join()
-            self._mapped = self._model._study.round.layout
+            self._mapped = self._model.snapshot().study.round.layout
             if self._mapped.points is None and self.comm is not None:
                 self._mapper.start(self._mapped.draw(), "Drawing the map")
 
@@ -193,18 +191,18 @@ class CohortWidget(BridgeWidget):
 
     @command
     def _score_chart(self) -> dict[str, Any] | None:
-        model, truth = self._model, self._truth
-        evaluated = None if truth is None else model.evaluate(truth, by_round=True)
-        chart = plots.scores(model.history_, evaluated)
+        now, truth = self._model.snapshot(), self._truth
+        evaluated = None if truth is None else now.evaluate(truth, by_round=True)
+        chart = plots.scores(now.history_, evaluated)
         return as_json(chart) if chart.data else None
 
     def _sections(self) -> dict[str, Section]:
-        model, journeys, training = self._model, self._journeys, self._trainer.busy
+        journeys, training = self._journeys, self._trainer.busy
         shown = {"training": Section((training,), lambda: training)}
-        if not self._fitted or model.journeys_ is not journeys:
+        if not self._fitted or (now := self._model.snapshot()).journeys is not journeys:
             return shown
-        trail, truth, by = model._trail, self._truth, self._colour_by
-        selected, filtered, study = self._selected, self._filter, trail.study
+        steps, truth, by = now.undo_history, self._truth, self._colour_by
+        selected, filtered, study = self._selected, self._filter, now.study
         layout = study.round.layout
         points, by_umap = layout.stand_in()
         current = layout.points is points
@@ -216,9 +214,9 @@ class CohortWidget(BridgeWidget):
             "cohorts": Section((study.labels, study.names), lambda: sections.cohorts(study)),
             "groups": Section((study.feedback, study.round), lambda: sections.groups(study)),
             "colouring": Section((study, by), lambda: colourings(journeys)[by](study) | {"by": by}),
-            "standing": Section((trail, truth), lambda: sections.standing(model, truth)),
+            "standing": Section((steps, truth), lambda: sections.standing(now, truth)),
             "selection": Section((selected,), lambda: selected),
-            "earlier": Section((offer := self._memory.offer,), lambda: offer),
+            "earlier": Section((offer := self._earlier.offer,), lambda: offer),
             "filter": Section((filtered,), lambda: filtered),
         }
 

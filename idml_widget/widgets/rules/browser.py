@@ -6,10 +6,10 @@ import numpy as np
 
 from idml_widget.plots.rules import support_confidence
 from idml_widget.plots.style import as_json
-from idml_widget.rules.explanation import explain
-from idml_widget.rules.export import as_csv
-from idml_widget.rules.findings import Findings
-from idml_widget.widgets.bridge import command
+from idml_widget.rules.results.explanation import explain
+from idml_widget.rules.results.export import as_csv
+from idml_widget.rules.results.findings import Findings
+from idml_widget.widgets.bridge.widget import command
 from idml_widget.widgets.rules.lookup import Lookup
 from idml_widget.widgets.rules.runner import Runner
 

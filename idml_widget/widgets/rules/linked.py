@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from idml_widget.data.records import Records
-from idml_widget.widgets.bridge import command
-from idml_widget.widgets.conflicts import Conflict, conflict_of
+from idml_widget.widgets.bridge.conflicts import Conflict, conflict_of
+from idml_widget.widgets.bridge.widget import command
 
 if TYPE_CHECKING:
     from idml_widget.widgets.cohort.widget import CohortWidget

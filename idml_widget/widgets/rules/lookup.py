@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from idml_widget.data.records import Records
-from idml_widget.rules.space import matching
+from idml_widget.rules.counting.space import items_named
 
 _SUGGESTIONS = 30
 _MOST_JOINED = 60  # codes that one suggestion may stand for
@@ -35,7 +35,7 @@ class Lookup:
         typed = np.zeros(len(items), bool)
         if set(text) & set("=<>"):
             with suppress(ValueError):  # still being typed
-                typed = matching(records, text)
+                typed = items_named(records, text)
         found = items[hits | typed]
 
         groups = []

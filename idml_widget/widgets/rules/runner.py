@@ -10,8 +10,8 @@ import pandas as pd
 
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
-from idml_widget.rules.findings import Findings
 from idml_widget.rules.miner import CuckooRuleMiner
+from idml_widget.rules.results.findings import Findings
 from idml_widget.rules.run import Run, Searching
 
 _SNAPSHOT_SECONDS = 0.15

@@ -11,12 +11,12 @@ from idml_widget.data.records import Records
 from idml_widget.plots.rules import fitness_curves
 from idml_widget.plots.style import as_json
 from idml_widget.progress import Job
-from idml_widget.rules.applying import cover
+from idml_widget.rules.counting.space import PATTERN_SETTINGS, Patterns, as_list, items_named
 from idml_widget.rules.miner import CuckooRuleMiner, check_records
+from idml_widget.rules.results.applying import cover
 from idml_widget.rules.settings import SETTINGS, check_settings
-from idml_widget.rules.space import PATTERN_SETTINGS, Patterns, as_list, matching
-from idml_widget.widgets.bridge import STATIC, BridgeWidget, Section, command
-from idml_widget.widgets.cells import take_place
+from idml_widget.widgets.bridge.reruns import take_place
+from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
 from idml_widget.widgets.rules import wording
 from idml_widget.widgets.rules.browser import Browser
 from idml_widget.widgets.rules.linked import Linked
@@ -182,7 +182,7 @@ class RuleWidget(BridgeWidget):
     def _check(self, settings: dict[str, Any]) -> None:
         check_settings(settings)
         for name in PATTERN_SETTINGS:
-            matching(self._all, settings[name])
+            items_named(self._all, settings[name])
 
     def _chosen_patients(self) -> tuple[list[str], pd.Index] | None:
         rule, records = self.rule, self.rule_records

@@ -6,10 +6,10 @@ import numpy as np
 
 from idml_widget.data.records import Records
 from idml_widget.data.summary import counted
+from idml_widget.rules.counting.space import PATTERN_SETTINGS, as_list, items_named
 from idml_widget.rules.miner import CuckooRuleMiner
 from idml_widget.rules.run import too_few
 from idml_widget.rules.settings import SETTINGS
-from idml_widget.rules.space import PATTERN_SETTINGS, as_list, matching
 from idml_widget.widgets.rules.runner import Result
 
 FITNESSES = {
@@ -45,7 +45,7 @@ def about_consequent(records: Records, miner: CuckooRuleMiner) -> dict[str, Any]
     if not as_list(miner.consequent):
         return hint("What rules predict. Leave it empty for any item.")
     try:
-        items = records.items[matching(records, miner.consequent)]
+        items = records.items[items_named(records, miner.consequent)]
     except ValueError as error:
         return hint(str(error), warn=True)
     if len(items) != 1:

@@ -1,6 +1,6 @@
 import { newestOnly } from "../../bridge/kernel";
 import { fill, h } from "../../ui/dom";
-import { type Glance, heading } from "../panels/timeline";
+import { heading, type PatientSummary } from "../panels/timeline";
 import type { App } from "../state";
 import type { PatientMap } from "./map";
 
@@ -10,7 +10,7 @@ export function tooltip(app: App, map: PatientMap): (row: number | null) => void
   map.element.append(element);
 
   const load = newestOnly(async (row: number) => {
-    const patient = await app.read<Glance>("glance", { row });
+    const patient = await app.read<PatientSummary>("patient_summary", { row });
     if (!patient || row !== map.hovered) return;
     const { colouring } = app.store.state;
     const shade = colouring?.legend[colouring.classes[row] ?? 0]?.name;

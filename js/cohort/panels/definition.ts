@@ -15,7 +15,7 @@ export function definition(app: App): HTMLElement {
   let rows = NONE;
   const offer = () => {
     const { selection = NONE } = app.store.state;
-    if (sameRows(selection, rows)) return; // the kernel's echo of this view's own lasso
+    if (sameRows(selection, rows)) return; // this view's own selection, sent back
     rows = selection;
     fill(element, button("Describe as rules", describe));
   };

@@ -53,7 +53,7 @@ export function selectionPanel(app: App): HTMLElement {
     body.hidden = !empty.hidden;
     if (!rows?.length) return;
     const asked = `${against.value} ${state.standing?.round}`;
-    // The kernel's echo of this view's own lasso.
+    // The kernel sends this view's own selection back; it is explained already.
     if (asked === shown.asked && sameRows(rows, shown.rows) && !against.value) return;
     title.textContent = plural(rows.length, "patient");
     body.ariaBusy = "true";

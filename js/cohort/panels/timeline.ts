@@ -4,19 +4,19 @@ import { button, swatch } from "../../ui/controls";
 import { type Child, count, h, percent, plural } from "../../ui/dom";
 import type { App } from "../state";
 
-export interface Glance {
+export interface PatientSummary {
   id: string;
   confidence: number;
   visits: number;
   telling: string[];
 }
 
-export interface Patient extends Glance {
+export interface Patient extends PatientSummary {
   attributes: [name: string, value: string][];
   page: { time: string; events: [code: string, words: string, value: string][] }[];
 }
 
-export function heading(app: App, row: number, patient: Glance): Child {
+export function heading(app: App, row: number, patient: PatientSummary): Child {
   const { cohorts, groups } = app.store.state;
   const cohort = cohorts?.list[cohorts.of[row] ?? 0];
   const group = groups?.list.find(({ rows }) => rows.includes(row));

@@ -1,0 +1,1 @@
+"""Choosing patients by stated criteria: queries and inclusion rules."""

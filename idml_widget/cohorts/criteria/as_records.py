@@ -1,0 +1,48 @@
+"""Patients as records for the rule miner: one each, with codes, measurements and attributes."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from idml_widget.cohorts.criteria.conditions import quantity
+from idml_widget.cohorts.explain.features import Features, is_number
+from idml_widget.data.records import Records
+
+
+def as_records(features: Features, cohorts: pd.Series) -> Records:
+    """A code that reads `FIELD=code` goes to that field, and any other to the field "code"."""
+    journeys = features.journeys
+    vocabulary = journeys.vocabulary
+    parts = vocabulary["name"].str.extract(r"(?s)^(?:(\w+)=)?(.*)$")
+    columns: dict[str, object] = {"cohort": cohorts.astype(str).to_numpy()}
+    sets, numbers, titles = [], [], {}
+
+    def add(name: str, kind: str, values: object) -> str:
+        taken = name.casefold() in map(str.casefold, columns)
+        columns[name := f"{name} ({kind})" if taken else name] = values
+        return name
+
+    plain = vocabulary.assign(field=parts[0].fillna("code"), value=parts[1])[
+        ~vocabulary["measured"]
+    ]
+    for field, codes in plain.groupby("field"):
+        held = features.blocks[0].values[:, codes.index.to_numpy()]
+        lists = pa.ListArray.from_arrays(
+            held.indptr, pa.array(codes["value"].tolist()).take(held.indices)
+        )
+        sets.append(add(field, "code", pd.arrays.ArrowExtensionArray(lists)))
+        titles[sets[-1]] = {c.value: c.title for c in codes.itertuples() if c.title}
+    for name in vocabulary.loc[vocabulary["measured"], "name"]:
+        numbers.append(add(name, "measurement", np.asarray(quantity(features, "mean", name))))
+    for name, column in journeys.attributes.items():
+        name = add(str(name), "attribute", column.array)
+        if is_number(column):
+            numbers.append(name)
+    return Records(
+        pd.DataFrame(columns, index=journeys.ids),
+        sets={name: [name] for name in sets},
+        categories=[name for name in columns if name not in {*sets, *numbers}],
+        numbers=numbers,
+        titles=titles,
+        missing=(),
+    )

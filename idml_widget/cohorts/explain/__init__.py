@@ -1,0 +1,1 @@
+"""What sets patients apart, who resembles whom, and agreement with reference labels."""

@@ -1,0 +1,158 @@
+"""Patients described in clinical words: the columns that explanations compare and filters match."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from idml_widget.data.journeys import Journeys
+
+_MOST_CATEGORIES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Columns of one kind.
+
+    With `numeric` off, `values` marks who has each feature. With it on, the stored entries of
+    `values` (zeros included) are the numbers that are known, and all others are missing.
+    """
+
+    kind: str
+    names: NDArray[np.object_]
+    titles: NDArray[np.object_]
+    values: sparse.csr_array  # patients x features
+    numeric: bool = False
+    known: NDArray[np.bool_] | None = None
+    """The patients for whom a share can be told; None for all."""
+
+    def moments(self, rows: NDArray[np.int64] | None = None) -> NDArray[np.float64]:
+        """Count, sum and sum of squares of each column over `rows` (3 x features)."""
+        part = self.values if rows is None else self.values[rows]
+        width, columns = part.shape[1], part.indices.astype(np.intp)
+        counts = np.bincount(columns, minlength=width)
+        if self.numeric:
+            data = part.data.astype(np.float64)
+            return np.array([counts, *(np.bincount(columns, d, width) for d in (data, data**2))])
+        known = self.known if rows is None or self.known is None else self.known[rows]
+        patients = part.shape[0] if known is None else known.sum()
+        return np.array([np.full(width, patients), counts, counts], dtype=np.float64)
+
+    @cached_property
+    def by_feature(self) -> sparse.csc_array:
+        return self.values.tocsc()
+
+    @cached_property
+    def totals(self) -> NDArray[np.float64]:
+        return self.moments()
+
+
+class Features:
+    """Codes, measurements, timing and attributes of each patient, computed on first use."""
+
+    def __init__(self, journeys: Journeys) -> None:
+        self.journeys = journeys
+        self.n_visits = np.diff(journeys.visit_starts)
+
+    @cached_property
+    def visit_position(self) -> NDArray[np.float32]:
+        """How far through its journey each visit is, between 0 and 1."""
+        patient = np.repeat(np.arange(len(self.journeys), dtype=np.int32), self.n_visits)
+        rank = np.arange(len(patient)) - self.journeys.visit_starts[patient]
+        return np.asarray((rank + 0.5) / self.n_visits[patient], np.float32)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [*self._event_blocks(), self._journey_block(), *self._attribute_blocks()]
+
+    def block(self, kind: str) -> Block | None:
+        return next((block for block in self.blocks if block.kind == kind), None)
+
+    def _event_blocks(self) -> Iterator[Block]:
+        journeys, vocabulary = self.journeys, self.journeys.vocabulary
+        names, titles = (vocabulary[column].to_numpy(object) for column in ("name", "title"))
+        shape = len(journeys), len(names)
+        per_visit = np.diff(journeys.event_starts)
+        starts = journeys.event_starts[journeys.visit_starts].astype(np.int32)
+
+        def gathered(values: NDArray[np.float32]) -> sparse.csr_array:
+            """Sums, with counts as their imaginary parts, so that a sum of zero stays stored."""
+            cells = np.where(np.isfinite(values), values + np.complex64(1j), np.complex64(0))
+            table = sparse.csr_array((cells, journeys.event_codes.copy(), starts.copy()), shape)
+            table.sum_duplicates()
+            table.eliminate_zeros()
+            return table
+
+        def like(table: sparse.csr_array, data: NDArray[np.float32]) -> sparse.csr_array:
+            return sparse.csr_array((data, table.indices, table.indptr), shape=shape, copy=True)
+
+        places = gathered(np.repeat(self.visit_position, per_visit))
+        yield Block("code", names, titles, like(places, places.data.imag))  # visits with it
+        plain = ~vocabulary["measured"].to_numpy(bool)[places.indices]
+        plain &= np.repeat(self.n_visits > 2, np.diff(places.indptr))
+        timing = like(places, plain * places.data.real / places.data.imag)
+        timing.eliminate_zeros()  # no visit's position is zero
+        yield Block("timing", names, titles, timing, numeric=True)
+        if journeys.event_values is not None:
+            sums = gathered(journeys.event_values)
+            readings = like(sums, sums.data.real / sums.data.imag)
+            yield Block("measurement", names, titles, readings, numeric=True)
+
+    def _journey_block(self) -> Block:
+        journeys = self.journeys
+        first, last = journeys.visit_starts[:-1], journeys.visit_starts[1:] - 1
+        span = (
+            "days from first visit to last" if journeys.dated else "time from first visit to last"
+        )
+        table = {
+            "number of visits": self.n_visits,
+            "codes a visit": np.diff(journeys.event_starts[journeys.visit_starts]) / self.n_visits,
+            span: journeys.visit_times[last] - journeys.visit_times[first],
+        }
+        return _numbers("journey", pd.DataFrame(table))
+
+    def _attribute_blocks(self) -> Iterator[Block]:
+        for name, column in self.journeys.attributes.items():
+            if is_number(column):
+                yield _numbers("attribute", column.to_frame())
+                continue
+            level, levels = categories(column)
+            if 1 < len(levels) <= _MOST_CATEGORIES:  # more is an identifier or free text
+                rows = np.flatnonzero(level >= 0)
+                marks = (np.ones(len(rows), np.float32), (rows, level[rows]))
+                values = sparse.csr_array(marks, shape=(len(column), len(levels)))
+                names = np.array([f"{name}={value}" for value in levels], object)
+                yield Block("attribute", names, np.full_like(names, ""), values, known=level >= 0)
+
+
+def in_words(name: str, title: str) -> str:
+    """A code with its title. A path such as `drug=a|b|c` is too long, and its end says the most."""
+    if "|" not in name:
+        return f"{name} {title}" if title else name
+    field, _, path = name.partition("=") if "=" in name.split("|")[0] else ("", "", name)
+    return f"{field}: " * bool(field) + (title or " › ".join(path.split("|")[-2:]))
+
+
+def is_number(column: pd.Series) -> bool:
+    """Whether an attribute is a quantity. Numbers with few values are usually coded categories."""
+    return bool(pd.api.types.is_numeric_dtype(column) and column.nunique() > 8)
+
+
+def categories(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
+    """Each patient's category (-1 if missing) and the categories as text."""
+    if column.dtype == object:  # may hold lists, which cannot be counted as they are
+        column = column.map(str, na_action="ignore")
+    level, levels = pd.factorize(column, sort=True)
+    return level, [f"{value:g}" if isinstance(value, float) else str(value) for value in levels]
+
+
+def _numbers(kind: str, table: pd.DataFrame) -> Block:
+    numbers = table.to_numpy(np.float64, na_value=np.nan)
+    cells = np.nonzero(np.isfinite(numbers))
+    names = np.array([str(name) for name in table], object)
+    values = sparse.csr_array((numbers[cells], cells), shape=numbers.shape)
+    return Block(kind, names, np.full_like(names, ""), values, numeric=True)

@@ -1,0 +1,60 @@
+"""Feedback as training sees it: sets of rows, and which sets must stay apart."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows: TypeAlias = NDArray[np.int64]
+"""Positions of patients in their `Journeys`, sorted and distinct."""
+Labels: TypeAlias = NDArray[np.integer[Any]]
+"""A cohort or other class for each patient, by its position."""
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Must-link groups and cannot-links, never expanded into pairs.
+
+    The first `n_groups` of `sets` are the must-link groups, which share no patient. Any later set
+    is one side of a cannot-link that was given as a list of patients: its members are not linked
+    to each other, and may also be in a group. No set is empty.
+
+    For each `(a, b)` in `apart`, no patient of `sets[a]` belongs with any patient of `sets[b]`.
+    """
+
+    sets: tuple[Rows, ...] = ()
+    n_groups: int = 0
+    apart: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def groups(self) -> tuple[Rows, ...]:
+        return self.sets[: self.n_groups]
+
+    def group_of(self, n_patients: int) -> NDArray[np.int64]:
+        """Each patient's must-link group, or -1."""
+        group = np.full(n_patients, -1)
+        for index, rows in enumerate(self.groups):
+            group[rows] = index
+        return group
+
+    def linked(self, n_patients: int) -> NDArray[np.bool_]:
+        """Whether the analyst has said anything about each patient."""
+        linked = np.zeros(n_patients, dtype=bool)
+        for rows in self.sets:
+            linked[rows] = True
+        return linked
+
+
+def links_held(links: Links, cohorts: Labels) -> float:
+    """Share of linked pairs that the cohorts satisfy, from counts; NaN if there are no pairs."""
+    counts = [np.bincount(cohorts[rows], minlength=cohorts.max() + 1) for rows in links.sets]
+    held = pairs = 0
+    for members in counts[: links.n_groups]:
+        held += (members * (members - 1)).sum() // 2
+        pairs += members.sum() * (members.sum() - 1) // 2
+    for a, b in links.apart:
+        across = counts[a].sum() * counts[b].sum()
+        held += across - counts[a] @ counts[b]
+        pairs += across
+    return float(held / pairs) if pairs else np.nan

@@ -1,0 +1,107 @@
+"""The steps of a study with patient ids in place of rows: as JSON, as Python, and read back."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from pprint import pformat
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idml_widget.cohorts.study.state import Step, Study
+from idml_widget.storage import FilePath
+
+FORMAT = 1
+METHODS = (
+    "must_link", "cannot_link", "remove_link", "ungroup", "remove_group", "rename", "split",
+    "merge", "refine", "set_params",
+)  # fmt: skip
+SETTINGS = ("n_cohorts", "use_lstm", "random_state")
+
+Call = dict[str, Any]
+
+
+def calls(study: Study, ids: pd.Index) -> Iterator[Call]:
+    """The public calls that lead from a fit to this study."""
+    n_cohorts: object = study.settings["n_cohorts"]
+    for step in study.journal:
+        if step.method == "refine":
+            if step.arguments[0] != n_cohorts:
+                n_cohorts = step.arguments[0]
+                yield {"call": "set_params", "options": {"n_cohorts": n_cohorts}}
+            yield {"call": "refine"}
+            continue
+        if step.method in ("split", "merge"):
+            n_cohorts = "changed"
+        yield _call(step, ids)
+
+
+def _call(step: Step, ids: pd.Index) -> Call:
+    call = {"call": step.method, "arguments": [_spelt(value, ids) for value in step.arguments]}
+    return call | ({"options": {"on_conflict": list(step.ways)}} if step.ways else {})
+
+
+def _spelt(value: Any, ids: pd.Index) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    return [id_ if isinstance(id_, int) else str(id_) for id_ in ids[value].tolist()]
+
+
+def as_json(study: Study, ids: pd.Index) -> str:
+    """`groups` and `cannot_links` are for people to read; `settings` and `steps` are replayed."""
+    feedback = study.feedback
+    parts = {
+        "format": FORMAT,
+        "settings": study.settings,
+        "groups": {name: _spelt(rows, ids) for name, rows in feedback.groups.items()},
+        "cannot_links": [[_spelt(side, ids) for side in pair] for pair in feedback.apart],
+        "steps": list(calls(study, ids)),
+    }
+
+    def lines(part: Any) -> str:
+        """One entry a line: a line for every id would bury the rest."""
+        if isinstance(part, dict) and part:
+            entries = [
+                json.dumps(dict([entry]), ensure_ascii=False)[1:-1] for entry in part.items()
+            ]
+            return "{\n" + indent(",\n".join(entries), "    ") + "\n  }"
+        if isinstance(part, list) and part:
+            entries = [json.dumps(entry, ensure_ascii=False) for entry in part]
+            return "[\n" + indent(",\n".join(entries), "    ") + "\n  ]"
+        return json.dumps(part)
+
+    return "{\n" + ",\n".join(f'  "{key}": {lines(part)}' for key, part in parts.items()) + "\n}\n"
+
+
+def as_python(study: Study, ids: pd.Index) -> str:
+    settings = ", ".join(f"{name}={value!r}" for name, value in study.settings.items())
+    lines = ["import idml_widget as iw", "", f"model = iw.CohortModel({settings}).fit(journeys)"]
+    for call in calls(study, ids):
+        words = [pformat(value, width=95, compact=True) for value in call.get("arguments", ())]
+        words += [f"{name}={value!r}" for name, value in call.get("options", {}).items()]
+        text = ", ".join(words)
+        if len(text) > 75:
+            text = "\n" + indent(",\n".join(words), "    ") + ",\n"
+        lines.append(f"model.{call['call']}({text})")
+    return "\n".join(lines) + "\n"
+
+
+def read(path: FilePath) -> tuple[dict[str, Any], list[Call]]:
+    """The settings and calls of exported feedback."""
+    source = Path(path).expanduser()
+    try:
+        exported = json.loads(source.read_bytes())
+        newer = exported["format"] > FORMAT
+        settings, steps = {key: exported["settings"][key] for key in SETTINGS}, exported["steps"]
+        unknown = [step["call"] for step in steps if step["call"] not in METHODS]
+    except (LookupError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{source.name} is not exported feedback, or is damaged: {error}"
+        ) from error
+    if newer:
+        raise ValueError(f"{source.name} was exported by a newer idml-widget. Upgrade to read it.")
+    if unknown:
+        raise ValueError(f"{source.name} has the step {unknown[0]!r}, which is not feedback.")
+    return settings, steps

@@ -1,0 +1,67 @@
+"""A study at one moment, with its patients: what widgets, plots and reports read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idml_widget.cohorts.explain.features import Features
+from idml_widget.cohorts.learning.links import Rows
+from idml_widget.cohorts.results import Patients, Results
+from idml_widget.cohorts.study.state import Study
+from idml_widget.cohorts.study.undo import UndoHistory
+from idml_widget.data.journeys import Journeys
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot(Results):
+    """Read-only. Later edits and rounds of the model leave it as it is."""
+
+    features: Features
+    undo_history: UndoHistory
+    n_cohorts: int | None = None
+    verbose: bool = False
+
+    @classmethod
+    def of(cls, journeys: Journeys, study: Study) -> "Snapshot":
+        return cls(Features(journeys), UndoHistory(study))
+
+    def snapshot(self) -> "Snapshot":
+        return self
+
+    @property
+    def journeys(self) -> Journeys:
+        return self.features.journeys
+
+    @property
+    def study(self) -> Study:
+        return self.undo_history.study
+
+    @property
+    def wanted_cohorts(self) -> int | None:
+        """The number for the next round: `n_cohorts`, unless a split or merge has changed it."""
+        given, resized = self.study.resized or (None, None)
+        return resized if given == self.n_cohorts else self.n_cohorts
+
+    def ids(self, rows: Any) -> pd.Index:
+        return self.journeys.ids[rows]
+
+    def rows(self, patients: Patients) -> Rows:
+        """The positions of at least one patient."""
+        rows = rows_of(patients, self.journeys)
+        if not len(rows):
+            raise ValueError("No patients were given. Select or list at least one.")
+        return rows
+
+    def who(self, who: Any) -> Rows:
+        """The positions of a cohort's or a group's patients, or of listed ones."""
+        return self.study.members(who) if isinstance(who, str) else self.rows(who)
+
+
+def rows_of(patients: Patients, journeys: Journeys) -> Rows:
+    if isinstance(patients, pd.DataFrame):
+        raise ValueError("Give patient ids, such as a table's index, not the table itself.")
+    if isinstance(patients, pd.Series) and pd.api.types.is_bool_dtype(patients):
+        patients = patients.index[patients.fillna(False)]
+    return np.unique(journeys.rows(patients))

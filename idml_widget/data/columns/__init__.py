@@ -1,0 +1,1 @@
+"""The cells of one column as text, numbers, ids, times or bands."""

@@ -1,0 +1,146 @@
+"""The Core files of HCUP's National (Nationwide) Inpatient Sample, as `Records`."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from idml_widget.data.codes.options import PerField
+from idml_widget.data.columns.bins import Bins
+from idml_widget.data.columns.cells import MISSING_WORDS
+from idml_widget.data.records.load_program import is_fixed_width, open_fixed_width
+from idml_widget.data.records.records import Records
+from idml_widget.data.tables import Columns, Source, Table, open_table
+from idml_widget.data.tables.names import as_list, columns_like
+
+_SYSTEMS = {
+    r"DX\d+": "icd9cm",
+    r"I10_DX\d+": "icd10cm",
+    r"PR\d+": "icd9pcs",
+    r"I10_PR\d+": "icd10pcs",
+    r"ECODE\d+": "icd9cm",
+    r"I10_ECAUSE\d+": "icd10cm",
+}
+_CATEGORIES = ("ATYPE", "ELECTIVE", "DIED", "FEMALE")
+_NUMBERS: dict[str, Bins] = {"AGE": list(range(10, 100, 10)), "LOS": [2, 4, 8]}
+_LABELS = {
+    "ATYPE": ["emergency", "urgent", "elective", "newborn", "trauma centre", "other"],
+    "PAY1": ["Medicare", "Medicaid", "private insurance", "self-pay", "no charge", "other"],
+    "RACE": ["White", "Black", "Hispanic", "Asian or Pacific Islander", "Native American", "other"],
+}
+_TITLES = {
+    "DIED": {0: "Left hospital alive", 1: "Died in hospital"},
+    "FEMALE": {0: "Male", 1: "Female"},
+    "ELECTIVE": {0: "Non-elective admission", 1: "Elective admission"},
+    "AWEEKEND": {0: "Admitted on a weekday", 1: "Admitted on a weekend"},
+}
+_MISSING = {
+    *MISSING_WORDS,
+    *("invl", "incn", "INVL", "INCN"),
+    *(f"-{digit * width}" for digit in "98765" for width in range(1, 13)),
+    # The special missing values of SAS and Stata, as their exports write them.
+    *(mark for letter in "ABCN" for mark in (letter, f".{letter}", f".{letter.lower()}")),
+}
+
+
+def read_nis(
+    source: Source,
+    *,
+    where: str | Sequence[str] | None = None,
+    load_program: str | PathLike[str] | None = None,
+    sets: Mapping[str, Columns] | None = None,
+    categories: Columns | None = None,
+    numbers: Mapping[str, Bins] | Columns | None = None,
+    roll_up: PerField = None,
+    decimal: str | None = None,
+    verbose: bool = True,
+) -> Records:
+    """Read NIS Core files of any year, or a table laid out like them.
+
+    The fields are DX and PR, the principal ones DX1 and PR1, and those of ATYPE, ELECTIVE, DIED,
+    FEMALE, AGE and LOS that the table has. DISCWT becomes the records' `weights`.
+
+    Parameters
+    ----------
+    source
+        The fixed-width original, a conversion of it, a DataFrame, or a list of files.
+    where
+        Patterns that a record must match, such as "DX=250.*". Others are skipped while reading.
+    load_program
+        HCUP's Stata load program for a fixed-width file. By default it is sought beside the file.
+    sets, categories, numbers
+        Further fields, as for `Records`. Naming AGE or LOS in `numbers` changes its bands.
+    roll_up, decimal, verbose
+        As for `Records`.
+
+    Examples
+    --------
+    >>> from idml_widget.datasets import make_discharges
+    >>> records = read_nis(make_discharges(1_000, random_state=0), where="DX=250.*")
+    >>> list(records.fields)
+    ['DX', 'PR', 'DX1', 'PR1', 'ATYPE', 'DIED', 'FEMALE', 'AGE', 'LOS']
+    """
+    fixed_width = load_program is not None or is_fixed_width(source)
+    if fixed_width:
+        table = open_fixed_width(source, load_program)
+    else:
+        table = open_table(source, [r"(I10_)?DX\d+"], value_labels=False)
+    if not _has(table, r"(I10_)?DX\d+"):
+        raise ValueError(
+            f"{table.name} has no diagnosis columns, DX1 or I10_DX1 and on. For 2015, join the "
+            "Core file to its DX_PR_GRPS files first. For another layout, use Records."
+        )
+    own_categories = [name for name in _CATEGORIES if _has(table, name)]
+    own_categories += [n for n in as_list(categories) if n.upper() not in own_categories]
+    given = numbers if isinstance(numbers, Mapping) else dict.fromkeys(as_list(numbers))
+    own_numbers = {name: bins for name, bins in _NUMBERS.items() if _has(table, name)}
+    own_numbers |= {n.upper() if n.upper() in _NUMBERS else n: bins for n, bins in given.items()}
+    labels: dict[str, Any] = {
+        name: dict(enumerate(_LABELS[name.upper()], 1))
+        for name in own_categories
+        if name.upper() in _LABELS
+    }
+    records = Records(
+        table,
+        categories=own_categories,
+        numbers=own_numbers,
+        weight="DISCWT" if _has(table, "DISCWT") else None,
+        where=where,
+        labels=labels,
+        titles=_TITLES,
+        missing=_MISSING,
+        roll_up=roll_up,
+        decimal=decimal,
+        verbose=verbose,
+        **_code_options(table, sets or {}),
+    )
+    flags = records.items[records.items["field"].isin(["DIED", "FEMALE"])]
+    is_flag = flags["value"].isin(["0", "1"])
+    # A conversion may have words for both values, but none has words beside the numbers.
+    if not is_flag.all() and (fixed_width or is_flag.groupby(flags["field"]).nunique().max() > 1):
+        cause = "Use the load program of the same year and file." if fixed_width else "Mend it."
+        raise ValueError(
+            f"{table.name} holds {flags['name'][~is_flag].iloc[0]!r}, where the NIS has 0, 1 or a "
+            f"filler like -9. {cause}"
+        )
+    return records
+
+
+def _has(table: Table, wanted: str) -> bool:
+    return bool(columns_like(wanted, table.columns))
+
+
+def _code_options(table: Table, more: Mapping[str, Columns]) -> dict[str, Any]:
+    fields = [name for name in ("DX", "PR") if _has(table, rf"(I10_)?{name}\d+")]
+    sets = {**{name: rf"(I10_)?{name}\d+" for name in fields}, **more}
+    used = [column for columns in sets.values() for column in table.select(columns)]
+    return {
+        "sets": sets,
+        "principal": {n: f"(I10_)?{n}0*1" for n in fields if _has(table, f"(I10_)?{n}0*1")},
+        "systems": {key: system for key, system in _SYSTEMS.items() if columns_like(key, used)},
+        # Where both halves of 2015 were stacked into one set of columns, DXVER tells them apart.
+        "version": {
+            name: f"{name}VER"
+            for name in fields
+            if _has(table, f"{name}VER") and not _has(table, rf"I10_{name}\d+")
+        },
+    }

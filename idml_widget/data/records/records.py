@@ -1,0 +1,220 @@
+"""Records, such as hospital discharges, each as a set of items like `DX=428.0` or `DIED=1`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from idml_widget.data.codes.options import CodeOptions, PerField, Titles
+from idml_widget.data.columns.bins import Bins
+from idml_widget.data.records import arrays, patterns
+from idml_widget.data.records.options import RecordOptions
+from idml_widget.data.records.reading import RecordData, read_records
+from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
+from idml_widget.data.tables import Columns, Source
+from idml_widget.progress import finish
+
+
+class Records:
+    """The rows of a table as sets of items. An item reads `FIELD=value`.
+
+    Parameters
+    ----------
+    table
+        A pandas, Polars or Arrow table, or the path of a file, a folder or a glob.
+    sets
+        For each field, the columns whose codes form one set: `{"DX": r"DX\\d+"}`.
+    categories
+        Columns with one value a record.
+    numbers
+        Columns to cut into bands: ages into decades, others into about five of like size. A dict
+        gives each column the values at which a new band starts, or a number of bands.
+    principal
+        For a set, the column of its principal code: `{"DX": "DX1"}` adds items like `DX1=428.0`.
+    record
+        For a table with a row per code, the column that says which rows are one record.
+    patient
+        The column of patient ids, if a patient can have several records.
+    weight
+        The column that weights a record to the population.
+    where
+        Patterns, as for `where`, applied while reading.
+    labels
+        For a category, the word to show for each value: `{"ATYPE": {1: "emergency"}}`.
+    missing
+        The values that mean "missing", beside an empty cell. By default these are words like NA
+        and NULL, and fillers like -9 and -99 in a column that has no other negative values.
+    roll_up
+        "category", "ccs" or "chapter": a record also gets the group of each ICD code.
+    systems, version, titles, separator, decimal, verbose
+        As for `Journeys`.
+
+    Attributes
+    ----------
+    items : DataFrame [items]
+        `name`, `field`, `value`, `title`, `count`, and `parent`, the item that this one implies or
+        -1; for matching, a code's `system` and bare `key`, and a band's `low` and `high`.
+    fields : dict from field to "set", "category" or "number"
+    record_starts : int64 [records + 1], into `record_items`
+    record_items : uint16, or int32 for over 65,536 items; sorted and distinct within a record
+    patients : int32 [records] or None
+    weights : float64 [records] or None
+    index : Index [records], the ids in `record`, or else a DataFrame's labels or a file's positions
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"DX1": ["4280", "486"], "DX2": ["25000", None], "DIED": [1, 0]})
+    >>> records = Records(table, sets={"DX": r"DX\\d+"}, categories=["DIED"], systems="icd9cm")
+    >>> records.where("DX=250.*").to_frame().iloc[0].tolist()
+    [('250.00', '428.0'), '1']
+    """
+
+    def __init__(
+        self,
+        table: Source,
+        sets: Mapping[str, Columns] | Columns | None = None,
+        categories: Columns | None = None,
+        numbers: Mapping[str, Bins] | Columns | None = None,
+        *,
+        principal: Mapping[str, str] | None = None,
+        record: str | None = None,
+        patient: str | None = None,
+        weight: str | None = None,
+        where: str | Sequence[str] | None = None,
+        labels: Mapping[str, Mapping[object, str]] | None = None,
+        missing: Collection[object] | None = None,
+        systems: PerField = None,
+        version: PerField = None,
+        roll_up: PerField = None,
+        titles: Titles = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        verbose: bool = True,
+    ) -> None:
+        options = RecordOptions(
+            sets=sets,
+            categories=categories,
+            numbers=numbers,
+            principal=principal,
+            record=record,
+            patient=patient,
+            weight=weight,
+            where=where,
+            labels=labels,
+            missing=missing,
+            decimal=decimal,
+            coding=CodeOptions(systems, version, roll_up, titles, separator),
+        )
+        self._hold(finish(read_records(table, options), verbose=verbose))
+        report(self._data.left_out, self._data.source)
+
+    def _hold(self, data: RecordData) -> None:
+        self._data = data
+        self.items, self.index = data.items, data.index
+        self.fields: dict[str, Literal["set", "category", "number"]] = data.fields
+        self.record_starts, self.record_items = data.record_starts, data.record_items
+        self.patients, self.weights = data.patients, data.weights
+
+    def __len__(self) -> int:
+        return len(self.record_starts) - 1
+
+    def match(self, pattern: str) -> NDArray[np.int64]:
+        """The positions in `items` of those that a pattern stands for.
+
+        A code may be spelt in any way. `*` stands for any characters and `?` for one, `|` parts
+        alternatives, and bands can be compared: "DX=250.*", "DX=250.?0|250.?2", "AGE>=60".
+        """
+        return patterns.match(pattern, self.items, self.fields)
+
+    def mask(self, *items: str) -> NDArray[np.bool_]:
+        """Which records match every one of these patterns."""
+        kept = np.ones(len(self), bool)
+        for pattern in items:
+            wanted = np.isin(self.items.index, self.match(pattern))
+            kept &= arrays.holding(self.record_starts, self.record_items, wanted)
+        return kept
+
+    def where(self, *items: str) -> "Records":
+        """The records that match every one of these patterns. See `match` for how to write them."""
+        return self._subset(np.flatnonzero(self.mask(*items)), items) if items else self
+
+    def take(self, rows: ArrayLike) -> "Records":
+        """Some records, by position or by a mask. Items keep their positions and are recounted."""
+        chosen = np.asarray(rows)
+        if chosen.dtype == bool and chosen.shape == (len(self),):
+            chosen = np.flatnonzero(chosen)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise ValueError("take needs a list of positions, or a mask with a value per record.")
+        if chosen.size and not 0 <= chosen.min() <= chosen.max() < len(self):
+            raise ValueError(f"The positions of these records run from 0 to {len(self) - 1}.")
+        return self._subset(chosen.astype(np.int64), ["chosen by position"])
+
+    def _subset(self, rows: NDArray[np.int64], filters: Sequence[str]) -> "Records":
+        starts, items = arrays.take(self.record_starts, self.record_items, rows)
+        subset = object.__new__(type(self))
+        data = replace(
+            self._data,
+            items=self.items.assign(count=finish(arrays.count_items(items, len(self.items)))),
+            record_starts=starts,
+            record_items=items,
+            patients=None if self.patients is None else self.patients[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            index=self.index.take(rows),
+            filters=(*self._data.filters, *filters),
+            left_out={},
+        )
+        subset._hold(data)
+        return subset
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per record and a column per field. A set is a tuple of its values."""
+        owners = np.arange(len(self)).repeat(np.diff(self.record_starts))
+        values = self.items["value"].to_numpy(object)
+        columns = {}
+        for name, kind in self.fields.items():
+            own = (self.items["field"] == name).to_numpy(bool)[self.record_items]
+            held, cells = values[self.record_items[own]], np.full(len(self), None, object)
+            if kind == "set":
+                starts = np.searchsorted(owners[own], np.arange(len(self) + 1)).tolist()
+                sets = (tuple(held[start:end]) for start, end in pairwise(starts))
+                cells = np.fromiter(sets, object, len(self))
+            else:
+                cells[owners[own]] = held
+            columns[name] = cells
+        return pd.DataFrame(columns, index=self.index)
+
+    def _summary(self) -> Summary:
+        data, items = self._data, self.items[self.items["count"] > 0]
+        totals = items.groupby("field")["count"].sum()
+        single = [name for name, kind in self.fields.items() if kind != "set"]
+        missing = {name: len(self) - int(totals.get(name, 0)) for name in single}
+        sizes = items["field"].value_counts()
+        fields = [f"{name} ({kind}, {sizes.get(name, 0):,})" for name, kind in self.fields.items()]
+        dropped = f"{data.n_unfiltered - len(self):,} of {counted(data.n_unfiltered, 'record')}"
+        weighted = self.weights is not None and f"{self.weights.sum():,.0f} records"
+        notes = [
+            ("Fields", ", ".join(fields)),
+            ("Missing", listed({name: count for name, count in missing.items() if count})),
+            ("Filter", data.filters and f"{' and '.join(data.filters)}, which left out {dropped}"),
+            ("Weighted to the population", weighted),
+            ("Left out", listed(data.left_out)),
+            invalid_note(data.n_invalid),
+        ]
+        codes = items[~items["field"].isin(single)]
+        return Summary(
+            f"Records: {counted(len(self), 'record')}, {counted(len(items), 'item')}",
+            codes if len(codes) else items,
+            len(self),
+            "records",
+            [(label, str(note)) for label, note in notes if note],
+        )
+
+    def __repr__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()

@@ -1,0 +1,1 @@
+"""How rules are encoded, and how the records that they hold in are counted."""

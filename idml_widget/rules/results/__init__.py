@@ -1,0 +1,1 @@
+"""The rules found: as a table, in words, as CSV, and applied to other records."""

@@ -1,0 +1,1 @@
+"""The held-out split, counts on all records, and the tests that confirm rules."""

@@ -1,0 +1,156 @@
+"""Saving, replaying and exporting a study."""
+
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import idml_widget as iw
+from idml_widget import storage
+from tests.cohorts.studies import fitted, journeys, tiny, worked_on
+
+
+@pytest.fixture(scope="module")
+def model():
+    return worked_on()
+
+
+def assert_same_study(a, b):
+    pd.testing.assert_frame_equal(a.to_frame(), b.to_frame())
+    pd.testing.assert_frame_equal(a.embedding_, b.embedding_)
+    pd.testing.assert_frame_equal(a.history_, b.history_)
+    pd.testing.assert_frame_equal(a.moves_, b.moves_)
+    assert a.cannot_links_ == b.cannot_links_
+    assert a.snapshot().study.colours == b.snapshot().study.colours
+    assert a.to_python() == b.to_python()
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_a_saved_study_reopens_the_same_and_goes_on_the_same(mapped, tmp_path):
+    model = worked_on()
+    if mapped:
+        assert len(model.layout_)
+    model.save(tmp_path / "study.idml")
+    loaded = iw.CohortModel.load(tmp_path / "study.idml", journeys())
+    assert loaded.get_params() == model.get_params()
+    assert_same_study(loaded, model)
+    pd.testing.assert_frame_equal(loaded.layout_, model.layout_)
+    assert_same_study(loaded.refine(), model.refine())
+
+
+def test_files_of_format_1_still_open():
+    visits = {f"p{n:02}": ["ab", "c", "ad"[n % 2], "efg"[n % 3]][n % 4 // 3 :] for n in range(24)}
+    old = Path(__file__).with_name("formats")
+    model = iw.CohortModel.load(old / "study-1.idml", tiny(visits))
+    expected = pd.read_csv(old / "study-1.csv", index_col="patient")
+    assert model.labels_.tolist() == expected["cohort"].tolist()
+    np.testing.assert_allclose(model.layout_, expected[["x", "y"]], atol=1e-5)
+    np.testing.assert_allclose(model.transform(tiny(visits)), model.embedding_, atol=1e-3)
+    assert model.cannot_links_ == [("even", "odd")]
+    assert model.refine().history_.index.tolist() == [0, 1, 2]
+
+    replayed = iw.CohortModel.replay(old / "feedback-1.json", tiny(visits))
+    assert replayed.to_frame()["group"].equals(model.to_frame()["group"])
+
+
+def test_the_file_holds_no_ids(model, tmp_path):
+    model.save(tmp_path / "study.idml")
+    with zipfile.ZipFile(tmp_path / "study.idml") as box:
+        everything = b"".join(map(box.read, box.namelist()))
+    assert not any(patient.encode() in everything for patient in journeys().ids)
+
+
+def test_a_failed_save_leaves_the_old_file_whole(model, tmp_path, monkeypatch):
+    path = tmp_path / "study.idml"
+    model.save(path)
+    before = path.read_bytes()
+
+    def disk_full(*arguments, **options):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(np.lib.format, "write_array", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        model.save(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_other_journeys_are_told_apart(tmp_path):
+    visits = {"a": ["xy", "z"], "b": ["x"], "c": ["y", "z"]}
+    iw.CohortModel().fit(tiny(visits)).save(tmp_path / "s")
+    iw.CohortModel.load(tmp_path / "s", tiny(dict(reversed(visits.items()))))
+    other = {"a": ["z", "xy"], "b": ["x"], "d": ["y"], "e": ["y"]}
+    message = "1 patient of the study missing; 2 patients not in the study; 1 patient with other"
+    with pytest.raises(ValueError, match=message):
+        iw.CohortModel.load(tmp_path / "s", tiny(other))
+
+
+def test_truncated_foreign_and_newer_files_are_refused(model, tmp_path, monkeypatch):
+    path = tmp_path / "study.idml"
+
+    def refused(message):
+        with pytest.raises(ValueError, match=message):
+            iw.CohortModel.load(path, journeys())
+
+    model.save(path)
+    whole = path.read_bytes()
+    flipped = whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:]
+    for content in (b"", whole[: len(whole) // 2], flipped, b"id,code\n", pickle.dumps(print)):
+        path.write_bytes(content)
+        refused("study.idml is not a saved cohort study")
+
+    with zipfile.ZipFile(path, "w") as box, box.open("0.npy", "w") as member:
+        np.save(member, np.array([print]), allow_pickle=True)
+    with zipfile.ZipFile(path, "a") as box:
+        manifest = {"kind": "cohort study", "format": 1, "content": {"$array": "0.npy"}}
+        box.writestr("manifest.json", json.dumps(manifest))
+    refused("not a saved cohort study")
+
+    storage.save(path, "rule run", {})
+    refused("holds a rule run")
+    with monkeypatch.context() as later:
+        later.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        model.save(path)
+    refused("newer idml-widget")
+
+
+def test_exported_python_and_json_replay_to_the_same_study(model, tmp_path):
+    script = {"journeys": journeys()}
+    exec(model.to_python(), script)
+    assert_same_study(script["model"], model)
+
+    model.export_feedback(tmp_path / "feedback.json")
+    exported = json.loads((tmp_path / "feedback.json").read_bytes())
+    assert exported["groups"] == {name: ids.tolist() for name, ids in model.groups_.items()}
+    assert_same_study(iw.CohortModel.replay(tmp_path / "feedback.json", journeys()), model)
+
+
+def test_a_study_without_a_seed_replays_too():
+    model = iw.CohortModel(3, random_state=None).fit(journeys(50)).split("Cohort 1").refine()
+    script = {"journeys": journeys(50)}
+    exec(model.set_params(n_cohorts=3).refine().to_python(), script)
+    assert script["model"].history_["cohorts"].tolist() == [3, 4, 3]
+    assert_same_study(script["model"], model)
+
+
+def test_replay_runs_nothing_but_feedback(tmp_path):
+    path = tmp_path / "feedback.json"
+    fitted().export_feedback(path)
+    steps = [{"call": "save", "arguments": [str(tmp_path / "written")]}]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"steps": steps}))
+    with pytest.raises(ValueError, match="'save', which is not feedback"):
+        iw.CohortModel.replay(path, journeys())
+    path.write_text("{")
+    with pytest.raises(ValueError, match="not exported feedback"):
+        iw.CohortModel.replay(path, journeys())
+
+
+def test_csv_keeps_ids_and_names_as_text(tmp_path):
+    model = iw.CohortModel().fit(tiny({"=1+1": ["a"], "007": ["b"]}))
+    model.must_link(["007"], "@SUM(A1)").to_csv(tmp_path / "cohorts.csv")
+    table = pd.read_csv(tmp_path / "cohorts.csv", dtype=str, keep_default_na=False)
+    assert table[["patient", "group"]].to_numpy().tolist() == [["007", "'@SUM(A1)"], ["'=1+1", ""]]

@@ -1,0 +1,233 @@
+"""The kernel's side of the cohort widget, through the real message format."""
+
+import gc
+import json
+import threading
+import weakref
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import idml_widget as iw
+from idml_widget.cohorts.map import umap_process
+from idml_widget.widgets.bridge import reruns
+from idml_widget.widgets.bridge.worker import WorkerThread
+from idml_widget.widgets.cohort import earlier
+from tests.cohorts.studies import fitted, journeys, teach, tiny
+from tests.widgets.view import Refused, View
+
+
+def rows(*positions):
+    return np.array(positions, np.int32)
+
+
+@pytest.fixture(scope="module")
+def warm_umap():
+    """Keeps UMAP's process alive from one widget to the next."""
+    umap_process.hold(rows)
+    yield
+    umap_process.release(rows)
+
+
+@pytest.fixture
+def show(warm_umap):
+    widgets = []
+
+    def show(*arguments, **options):
+        widgets.append(iw.CohortWidget(*arguments, **options))
+        return widgets[-1], View(widgets[-1])
+
+    yield show
+    for widget in widgets:
+        widget.close()
+    earlier._kept.clear()
+
+
+def test_the_widget_gives_what_the_model_gives_alone(show):
+    widget, view = show(journeys(), iw.CohortModel(4))
+    pd.testing.assert_series_equal(widget.model.labels_, fitted().labels_)
+    teach(widget.model, "disease")
+    view.call("retrain")
+    alone = teach(fitted(), "disease").refine()
+    pd.testing.assert_series_equal(widget.model.labels_, alone.labels_)
+    pd.testing.assert_frame_equal(widget.model.embedding_, alone.embedding_, check_exact=True)
+
+    widget.wait()
+    view.sync()
+    np.testing.assert_array_equal(view.state["map"]["points"], alone.layout_.to_numpy().ravel())
+    cohorts = view.state["cohorts"]
+    assert [cohorts["list"][index]["name"] for index in cohorts["of"]] == alone.labels_.tolist()
+
+
+def test_there_is_a_map_and_rounds_run_while_umap_is_not_ready(show, monkeypatch):
+    def never(*arguments):
+        while True:
+            threading.Event().wait(0.01)
+            yield iw.progress.Progress("Preparing UMAP")
+
+    monkeypatch.setattr(umap_process, "embed", never)
+    widget, view = show(journeys())
+    teach(widget.model, "disease")
+    view.call("retrain")
+    assert len(widget.model.history_) == 2
+    view.sync()
+    assert (len(view.state["map"]["points"]), view.state["map"]["umap"]) == (1200, False)
+
+    view.call("stop")
+    widget.wait()
+    monkeypatch.undo()
+    view.call("draw_map")
+    widget.wait()
+    view.sync()
+    assert view.state["map"]["umap"]
+    assert view.state["map"]["current"]
+
+
+def test_a_stopped_fit_can_be_started_again(show):
+    widget, view = show(journeys())
+    widget.stop()
+    assert not hasattr(widget.wait().model, "labels_")
+    assert view.sync() == {"training", "failure"}
+    view.call("retrain")
+    assert len(widget.model.labels_) == 600
+
+
+def test_changes_in_a_cell_reach_the_view(show):
+    widget, view = show(fitted())
+    widget.wait()
+    view.sync()
+    view.messages.clear()
+    widget.selection = journeys().ids[[5, 3]]
+    assert view.messages == [({"changed": True}, None)]
+    assert view.sync() == {"selection"}
+    assert view.state["selection"].tolist() == [3, 5]
+
+    widget.model.must_link(widget.selection, "mine")
+    assert view.messages[-1] == ({"changed": True}, None)
+    assert "map" not in view.sync()
+    assert view.state["groups"]["list"][0]["rows"].tolist() == [3, 5]
+    assert view.state["standing"]["untrained"]
+
+    widget.model.fit(journeys(50))
+    view.sync()
+    assert (len(view.state["cohorts"]["of"]), len(widget.selection)) == (50, 0)
+
+
+def test_a_failed_round_shows_its_cause_and_keeps_the_feedback(show):
+    widget, view = show(teach(fitted(), "disease"))
+    view.call("count_cohorts", n=2)
+    view.call("retrain")
+    assert len(widget.model.groups_) == 4
+    view.sync()
+    assert "cohorts" in view.state["failure"]
+    view.call("count_cohorts", n=None)
+    view.call("retrain")
+    assert len(widget.wait().model.history_) == 2
+
+
+def test_a_nameless_lasso_never_joins_a_group_unasked(show):
+    widget, view = show(fitted())
+    assert view.call("must_link", rows=rows(0, 1), group=None, ways=[]) is None
+    conflict = view.call("must_link", rows=rows(1, 2), group=None, ways=[])
+    assert list(conflict["waysOut"]) == ["move", "skip", "merge"]
+    assert list(widget.model.groups_) == ["Group 1"]
+
+
+def test_every_colouring_accounts_for_every_patient(show):
+    widget, view = show(teach(fitted(), "disease").refine())
+    view.sync()
+    for by in view.state["menus"]["colourings"]:
+        widget.colour_by = by
+        view.sync()
+        legend, classes = (view.state["colouring"][key] for key in ("legend", "classes"))
+        sizes = np.bincount(classes, minlength=len(legend))
+        assert [entry["size"] for entry in legend] == sizes.tolist()
+        if by in ("sex", "course"):
+            assert [legend[c]["name"] for c in classes] == journeys().attributes[by].tolist()
+    with pytest.raises(ValueError, match="Did you mean 'age'"):
+        widget.colour_by = "aeg"
+
+
+def test_a_long_timeline_comes_in_pages_of_whole_visits(show):
+    _, view = show(iw.CohortModel().fit(tiny({2**53 + 1: ["abc"] * 300, 7: ["a"]})))
+    visits = []
+    while len(visits) < 300:
+        patient = view.call("patient", row=1, start=len(visits))
+        assert len(patient["page"]) < 300
+        visits += patient["page"]
+    assert patient["id"] == "9007199254740993"
+    assert [(v["time"], len(v["events"])) for v in visits] == [(f"Time {t}", 3) for t in range(300)]
+
+
+def test_panels_answer_for_any_selection(show):
+    _, view = show(teach(fitted(), "disease").refine(), truth="disease")
+    for selected in (rows(0), rows(*range(600))):
+        assert view.call("profile", rows=selected, against=None)["typical"]
+    members = journeys().rows(fitted().matching("disease=COPD")).astype(np.int32)
+    profile = view.call("profile", rows=members, against={"group": "diabetes"})
+    assert ["disease=COPD", "100%", "0%"] in [line[:3] for line in profile["table"]]
+    assert "NMI" in [trace["name"] for trace in view.call("score_chart")["data"]]
+    with pytest.raises(Refused, match="No code, title or attribute"):
+        view.call("filter_by", query="zzzz")
+
+
+def test_no_patient_data_is_in_what_a_notebook_saves(show):
+    widget, view = show(iw.CohortModel().fit(tiny({"MARKER-1": ["§"], "MARKER-2": ["§b"]})))
+    widget.selection = ["MARKER-1"]
+    view.call("must_link", rows=rows(0), group="MARKER group", ways=[])
+    saved = [widget.get_state(), widget._repr_mimebundle_(), repr(widget.model)]
+    text = json.dumps(saved, ensure_ascii=False)
+    assert "MARKER" not in text
+    assert "§" not in text
+    assert len(text) < 100_000
+
+
+def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monkeypatch):
+    monkeypatch.setattr(reruns, "_this_place", lambda: ("cell", 1))
+    first, _ = show(journeys(), iw.CohortModel(4))
+    labels = teach(first.model, "disease").refine().labels_
+    rebuilt = iw.datasets.make_journeys(600, random_state=0).to_journeys()
+    again, _ = show(rebuilt, iw.CohortModel(4))
+    pd.testing.assert_series_equal(again.model.labels_, labels)
+    assert first.comm is None
+
+    for place, n_cohorts in ((("cell", 1), 5), (("other cell", 1), 4), (None, 4)):
+        monkeypatch.setattr(reruns, "_this_place", lambda place=place: place)
+        fresh, view = show(journeys(), iw.CohortModel(n_cohorts))
+        assert fresh.model.groups_ == {}
+        view.sync()
+        assert view.state["earlier"] == {"summary": "4 groups, round 1", "resumed": False}
+        view.call("restore")
+        pd.testing.assert_series_equal(fresh.model.labels_, labels)
+        assert fresh.model.undo().groups_ == {}
+    with pytest.raises(ValueError, match="no earlier study"):
+        show(journeys(50))[0].restore()
+
+
+def test_a_model_with_feedback_is_not_refitted_by_mistake():
+    with pytest.raises(ValueError, match="fitted to other journeys"):
+        iw.CohortWidget(journeys(50), fitted())
+
+
+def test_a_closed_widget_is_let_go():
+    widget = iw.CohortWidget(journeys(12)).wait()
+    widget.close()
+    closed = weakref.ref(widget)
+    del widget
+    gc.collect()
+    assert closed() is None
+
+
+def test_closing_the_last_widget_ends_every_worker():
+    umap_process.release(rows)
+    first, second = (iw.CohortWidget(journeys()) for _ in range(2))
+    assert first.model is not second.model  # both fits have ended, so both are mapping
+    first.close()
+    second.wait()
+    process = umap_process._process.child.pid
+    second.retrain()
+    second.close()
+    assert not psutil.pid_exists(process)
+    assert not any(isinstance(thread, WorkerThread) for thread in threading.enumerate())
