@@ -11,9 +11,10 @@ from idml_widget.rules.counting.cache import RuleCache
 from idml_widget.rules.counting.counter import Counter
 from idml_widget.rules.counting.index import Index
 from idml_widget.rules.counting.space import Space
+from idml_widget.rules.flight import levy_steps
 from idml_widget.rules.search.archive import Archive, judge
 from idml_widget.rules.search.fitness import Fitness
-from idml_widget.rules.search.flight import FlightInputs, fly, levy_steps
+from idml_widget.rules.search.moves import FlightInputs, fly
 
 _FLIGHT_WORDS = 2**12  # a flight costs about as much as intersecting this many words
 _PRECOUNT_WORDS = 256  # a flight checks the count of an egg if that takes no more words

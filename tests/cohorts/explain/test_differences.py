@@ -64,10 +64,10 @@ def test_the_course_equals_that_from_pandas():
     last = events.groupby("patient")["visit"].transform("max")
     events = events.assign(stage=((events["visit"] - 0.5) * 5 // last).astype(int))
     visits = events.drop_duplicates(["patient", "visit"])["stage"].value_counts().sort_index()
-    differences = pd.DataFrame(
+    compared = pd.DataFrame(
         {"feature": ["a1", "pulse"], "kind": ["code", "measurement"], "effect": 1}
     )
-    table = differences.course(features, np.arange(60), differences, 2)[list(differences.STAGES)]
+    table = differences.course(features, np.arange(60), compared, 2)[list(differences.STAGES)]
     a1, pulse = (events[events["code"] == code].groupby("stage") for code in ("a1", "pulse"))
     np.testing.assert_allclose(table.loc["a1"], a1.size() / visits)
     np.testing.assert_allclose(table.loc["pulse"], pulse["value"].mean(), rtol=1e-5)

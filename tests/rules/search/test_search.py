@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 import idml_widget as iw
 from idml_widget.progress import finish
 from idml_widget.rules.counting import counter
+from idml_widget.rules.flight import levy_steps
 from idml_widget.rules.run import Searching
-from idml_widget.rules.search.flight import levy_steps
 from tests.rules.naive import listed, mine
 
 

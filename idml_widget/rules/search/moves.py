@@ -1,6 +1,5 @@
 """How a cuckoo moves: a Lévy draw sets the number of edits, and real records supply the items."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,14 +32,6 @@ class FlightInputs(NamedTuple):
     table: Table
     median_fitness: float  # of the nests; a known rule is proposed again only if it is fitter
     covered: np.ndarray  # uint64, one thread's scratch bits for `_precount`
-
-
-def levy_steps(rng: np.random.Generator, size: int, exponent: float = 1.5) -> np.ndarray:
-    """Symmetric steps whose tail falls as |s| ** -(1 + exponent), by Mantegna's algorithm."""
-    above = math.gamma(1 + exponent) * math.sin(math.pi * exponent / 2)
-    below = math.gamma((1 + exponent) / 2) * exponent * 2 ** ((exponent - 1) / 2)
-    u, v = rng.standard_normal((2, size))
-    return u * (above / below / np.abs(v)) ** (1 / exponent)
 
 
 @inlined
