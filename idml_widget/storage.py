@@ -16,7 +16,6 @@ from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-FORMAT = 1
 MOST_BYTES = 16 * 2**30
 FilePath: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
@@ -44,8 +43,8 @@ def replacing(path: FilePath) -> Iterator[IO[bytes]]:
             Path(file.name).unlink(missing_ok=True)
 
 
-def save(path: FilePath, kind: str, content: dict[str, Any]) -> None:
-    """Write nested JSON values and numeric arrays."""
+def save(path: FilePath, kind: str, content: dict[str, Any], version: int = 1) -> None:
+    """Write nested JSON values and numeric arrays. Each kind numbers its own formats."""
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as box:
 
         def member(value: object) -> Any:
@@ -60,17 +59,21 @@ def save(path: FilePath, kind: str, content: dict[str, Any]) -> None:
                 np.lib.format.write_array(stream, value, allow_pickle=False)
             return {"$array": name}
 
-        manifest = {"kind": kind, "format": FORMAT, "content": content}
+        manifest = {"kind": kind, "format": version, "content": content}
         box.writestr("manifest.json", json.dumps(manifest, default=member))
 
 
-def load(path: FilePath, kind: str, build: Callable[[dict[str, Any]], T]) -> T:
-    """Read a file and `build` its object. A `Mismatch` passes; other failures mean damage."""
+def load(path: FilePath, kind: str, build: Callable[[dict[str, Any]], T], version: int = 1) -> T:
+    """Read a file of a format up to `version`, and `build` its object.
+
+    The content has the file's number under "format". A `Mismatch` passes; other failures mean
+    damage.
+    """
     source = Path(path).expanduser()
     with source.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as box:
-                return build(_content(box, kind, source.name))
+                return build(_content(box, kind, version, source.name))
         except Mismatch:
             raise
         except (
@@ -86,15 +89,15 @@ def load(path: FilePath, kind: str, build: Callable[[dict[str, Any]], T]) -> T:
             ) from error
 
 
-def _content(box: zipfile.ZipFile, kind: str, name: str) -> dict[str, Any]:
+def _content(box: zipfile.ZipFile, kind: str, version: int, name: str) -> dict[str, Any]:
     if sum(member.file_size for member in box.filelist) > MOST_BYTES:
         raise Mismatch(f"{name} unpacks to over {MOST_BYTES // 2**30} GB, which no {kind} does.")
     text = box.read("manifest.json")
     manifest = json.loads(text)
-    if manifest["format"] > FORMAT:
-        raise Mismatch(f"{name} was saved by a newer idml-widget. Upgrade to open it.")
     if manifest["kind"] != kind:
         raise Mismatch(f"{name} holds a {manifest['kind']}, not a {kind}.")
+    if manifest["format"] > version:
+        raise Mismatch(f"{name} was saved by a newer idml-widget. Upgrade to open it.")
 
     def array(value: dict[str, Any]) -> Any:
         if "$array" not in value:
@@ -103,4 +106,4 @@ def _content(box: zipfile.ZipFile, kind: str, name: str) -> dict[str, Any]:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
     content: dict[str, Any] = json.loads(text, object_hook=array)["content"]
-    return content
+    return content | {"format": manifest["format"]}

@@ -89,7 +89,7 @@ def test_other_journeys_are_told_apart(tmp_path):
         iw.CohortModel.load(tmp_path / "s", tiny(other))
 
 
-def test_truncated_foreign_and_newer_files_are_refused(model, tmp_path, monkeypatch):
+def test_truncated_foreign_and_newer_files_are_refused(model, tmp_path):
     path = tmp_path / "study.idml"
 
     def refused(message):
@@ -112,9 +112,7 @@ def test_truncated_foreign_and_newer_files_are_refused(model, tmp_path, monkeypa
 
     storage.save(path, "rule run", {})
     refused("holds a rule run")
-    with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT", storage.FORMAT + 1)
-        model.save(path)
+    storage.save(path, "cohort study", {}, version=99)
     refused("newer idml-widget")
 
 
