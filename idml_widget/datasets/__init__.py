@@ -3,6 +3,7 @@
 Only the `fetch_*` loaders use the network, and only for files not yet in `data_home`.
 """
 
+from idml_widget.datasets.ccsr import fetch_ccsr
 from idml_widget.datasets.diabetes130 import fetch_diabetes130
 from idml_widget.datasets.eicu import fetch_eicu_demo
 from idml_widget.datasets.journey_tables import JourneyTables
@@ -13,6 +14,7 @@ from idml_widget.datasets.synthetic_journeys import make_journeys
 
 __all__ = [
     "JourneyTables",
+    "fetch_ccsr",
     "fetch_diabetes130",
     "fetch_eicu_demo",
     "fetch_nhds2010",

@@ -11,6 +11,8 @@ from zipfile import BadZipFile
 
 import pooch
 
+from idml_widget.data.codes.ccsr import default_home
+
 DataHome: TypeAlias = str | os.PathLike[str] | None
 
 _PACKED = ("", ".gz", ".bz2")
@@ -20,8 +22,7 @@ class Folder:
     """The folder of one dataset, under `data_home`, `$IDML_DATA_HOME` or the user's cache."""
 
     def __init__(self, data_home: DataHome, name: str) -> None:
-        home = data_home or os.environ.get("IDML_DATA_HOME") or pooch.os_cache("idml_widget")
-        self.path = Path(home).expanduser() / name
+        self.path = Path(data_home or default_home()).expanduser() / name
 
     def find(self, name: str) -> Path | None:
         """A file, packed or not, in this folder or in `data_home` itself."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idml_widget.data import limits
 from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
-from idml_widget.data.codes.groups import group_of
+from idml_widget.data.codes.groups import groups_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
 from idml_widget.data.columns.cells import FILLER, MISSING_WORDS, as_text, is_number, single
 from idml_widget.data.ragged import pick, starts_of
@@ -87,15 +87,15 @@ class Field:
                 codes.append(flat[entries])
         return np.concatenate(rows), np.concatenate(codes)
 
-    def group(self, code: Code) -> Code | None:
-        """What a code rolls up to, unless that is the code itself."""
+    def groups(self, code: Code) -> list[Code]:
+        """What a code rolls up to, other than the code itself."""
         system = SYSTEMS.get(code.system)
-        group = group_of(system, code.key, self.roll_up) if system and self.roll_up else None
-        if system is None or group is None or group[0] == code.key:
-            return None
+        if system is None or self.roll_up is None:
+            return []
+        groups = [own for own in groups_of(system, code.key, self.roll_up) if own[0] != code.key]
         if self.roll_up == "category":
-            return self._describe(group[0], system)
-        return Code(*group, GROUP, group[0])
+            return [self._describe(name, system) for name, _ in groups]
+        return [Code(name, title, GROUP, name) for name, title in groups]
 
     def check(self) -> None:
         """Once all is read, refuse codes that are damaged or of another system."""

@@ -1,5 +1,6 @@
 """The options that say how to read codes, which `Journeys` and `Records` share."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -27,6 +28,9 @@ PerField: TypeAlias = str | Mapping[str, str] | None
 Titles: TypeAlias = Mapping[Any, Any] | pd.Series | None
 """Titles by code, or by `FIELD=code`; or such titles for each field that is named."""
 
+Groups: TypeAlias = Mapping[str, str | Sequence[str]] | None
+"""For each group of the user's own, the patterns of its members."""
+
 
 @dataclass(frozen=True)
 class CodeOptions:
@@ -37,6 +41,7 @@ class CodeOptions:
     roll_up: PerField = None
     titles: Titles = None
     separator: str | None = None
+    groups: Groups = None
 
     def fields(
         self,
@@ -71,7 +76,10 @@ class CodeOptions:
     ) -> Field:
         version = _setting(self.version, name)
         roll_up = _setting(self.roll_up, name)
-        if roll_up is not None and (roll_up := str(roll_up).lower()) not in LEVELS:
+        if (
+            roll_up is not None
+            and (roll_up := re.sub("^ccsr$", "ccs", str(roll_up).lower())) not in LEVELS
+        ):
             raise ValueError(f"roll_up must be one of {', '.join(LEVELS)}, not {roll_up!r}.")
         systems = {
             column: _system(_setting(self.systems, name, column), version) or _noted(table, column)

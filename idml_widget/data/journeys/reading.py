@@ -22,6 +22,7 @@ from idml_widget.data.journeys.options import (
     names_columns,
 )
 from idml_widget.data.journeys.visits import Visits, gather_visits
+from idml_widget.data.ragged import pick, starts_of
 from idml_widget.data.summary import listed
 from idml_widget.data.tables import Source, Table, open_table
 from idml_widget.data.tables.names import as_list, fold
@@ -186,10 +187,16 @@ def _events(
     rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     for field, own in zip(layout.fields, pairs, strict=True):
         field.check()
-        rows += [at for at, _ in own]
-        codes += [code + np.int32(len(words)) for _, code in own]
+        groups = [field.groups(code) or [code] for code in field.codes]
+        starts = starts_of(np.array([len(group) for group in groups], np.int64))
+        for at, met in own:
+            if starts[-1] > len(groups):
+                packed, entries = pick(starts, met)
+                at, met = at.repeat(np.diff(packed)), entries.astype(np.int32)
+            rows.append(at)
+            codes.append(met + np.int32(len(words)))
         kind = field.name if len(layout.fields) > 1 else ""
-        for code in (field.group(code) or code for code in field.codes):
+        for code in (code for group in groups for code in group):
             name = f"{kind}={code.value}" if kind else code.value
             words.append(_Word(name, code.title, kind, code.value, code.system))
     values = []

@@ -2,42 +2,57 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.data.codes.field import Code
+from idml_widget.data.codes.field import GROUP, Code
 from idml_widget.data.columns.bins import Band
-from idml_widget.data.records.options import Reader, RecordOptions
+from idml_widget.data.records import patterns
+from idml_widget.data.records.containment import implied_items
+from idml_widget.data.records.options import Reader, RecordColumns, RecordOptions
+from idml_widget.data.tables.names import as_list
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _TYPES = {"count": np.int64, "parent": np.int64, "low": np.float64, "high": np.float64}
+_COLUMNS = ["field", "value", "title", "system", "key", "low", "high"]
+
+
+class Items(NamedTuple):
+    """`places` has the position in `table` of each code that was met while reading, or -1."""
+
+    table: pd.DataFrame
+    fields: dict[str, str]
+    implied: NDArray[np.int32]
+    places: NDArray[np.int32]
 
 
 def item_table(
-    readers: Sequence[Reader],
+    layout: RecordColumns,
     met: Sequence[tuple[Reader, Code]],
     bands: Mapping[str, Sequence[Band]],
     options: RecordOptions,
-) -> tuple[pd.DataFrame, NDArray[np.int32]]:
-    """The items, in an order that owes nothing to the rows'; and where each of `met` is, or -1.
-
-    The counts are left at zero.
-    """
-    codes: dict[str, dict[str, Code]] = {reader.name: {} for reader in readers}
-    parents: dict[tuple[str, str], tuple[str, str]] = {}
+) -> Items:
+    """The items, in an order that owes nothing to the rows'. The counts are left at zero."""
+    codes: dict[str, dict[str, Code]] = {reader.name: {} for reader in layout.readers}
+    implies: list[tuple[tuple[str, str], tuple[str, str]]] = []
+    groups = set()
     for reader, code in met:
         codes[reader.name][code.value] = code
         if reader.name != reader.codes.name:
-            parents[reader.name, code.value] = reader.codes.name, code.value
-        elif group := reader.codes.group(code):
+            implies.append(((reader.name, code.value), (reader.codes.name, code.value)))
+            continue
+        for group in reader.codes.groups(code):
             codes[reader.name].setdefault(group.value, group)
-            parents[reader.name, code.value] = reader.name, group.value
+            implies.append(((reader.name, code.value), (reader.name, group.value)))
+            groups.add((reader.name, group.value))
 
     rows = []
-    for reader in readers:
+    for reader in layout.readers:
         own = sorted(codes[reader.name].values())
         if reader.codes.is_category:
             own = _categories(own, options)
@@ -45,12 +60,47 @@ def item_table(
     for name, own_bands in bands.items():
         rows += [(name, b.label, "", "", b.label, b.low, b.high) for b in own_bands]
     position = {row[:2]: at for at, row in enumerate(rows)}
-    items = pd.DataFrame(rows, columns=["field", "value", "title", "system", "key", "low", "high"])
-    items.insert(0, "name", [f"{field}={value}" for field, value in position])
-    items.insert(4, "count", 0)
-    items.insert(5, "parent", [position[parents[i]] if i in parents else -1 for i in position])
+    pairs = [(position[item], position[wider]) for item, wider in implies]
+
+    fields = layout.fields
+    plain = _table(rows, pairs, groups) if options.coding.groups else None
+    for name, members in _own_groups(plain, fields, options).items():
+        field, *others = {rows[member][0] for member in members}
+        field = field if fields[field] == "set" and not others else "group"
+        if (field, name) in position or fields.setdefault(field, "set") != "set":
+            raise ValueError(f"The group {name!r} would read {field}={name}, which is taken.")
+        pairs += [(member, len(rows)) for member in members]
+        rows.append((field, name, "", GROUP, name, nan, nan))
+        groups.add((field, name))
+
+    table = _table(rows, pairs, groups)
     places = [position.get((reader.name, code.value), -1) for reader, code in met]
-    return items.astype(_TYPES), np.array(places, np.int32)
+    implied = implied_items(pairs, table["is_group"].to_numpy())
+    return Items(table, fields, implied, np.array(places, np.int32))
+
+
+def _own_groups(
+    items: pd.DataFrame | None, fields: Mapping[str, str], options: RecordOptions
+) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for name, wanted in (options.coding.groups or {}).items():
+        for pattern in as_list(wanted):
+            with suppress(patterns.NoMatchError):  # A code list has codes that nobody here has.
+                members = patterns.match(pattern, items, fields).tolist()
+                groups.setdefault(str(name), []).extend(members)
+    return groups
+
+
+def _table(
+    rows: Sequence[tuple], pairs: Sequence[tuple[int, int]], groups: set[tuple[str, str]]
+) -> pd.DataFrame:
+    items = pd.DataFrame(rows, columns=_COLUMNS)
+    parent = dict(reversed(pairs))
+    items.insert(0, "name", [f"{row[0]}={row[1]}" for row in rows])
+    items.insert(4, "count", 0)
+    items.insert(5, "parent", [parent.get(at, -1) for at in range(len(rows))])
+    items["is_group"] = np.array([row[:2] in groups for row in rows], bool)
+    return items.astype(_TYPES)
 
 
 def _categories(codes: list[Code], options: RecordOptions) -> list[Code]:

@@ -1,10 +1,12 @@
 """The Core files of HCUP's National (Nationwide) Inpatient Sample, as `Records`."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from idml_widget.data.codes.options import PerField
+from idml_widget.data.codes.options import Groups, PerField
 from idml_widget.data.columns.bins import Bins
 from idml_widget.data.columns.cells import MISSING_WORDS
 from idml_widget.data.records.load_program import is_fixed_width, open_fixed_width
@@ -40,6 +42,15 @@ _MISSING = {
     # The special missing values of SAS and Stata, as their exports write them.
     *(mark for letter in "ABCN" for mark in (letter, f".{letter}", f".{letter.lower()}")),
 }
+_WEIGHTS = ("DISCWT", "DISCWT_U")
+_LATE_FIELDS = (
+    r"(I10_)?N?PR|PRCCS|PRDAY\d*|(PCLASS_)?ORPROC|LOS(_X)?|TOTCHG(_X)?|DISP\w+|TRAN_OUT|\w*DRG\w*"
+)
+# Palliative care, do not resuscitate, cardiac and respiratory arrest, brain death, and death.
+_MARKS_OF_DYING = {
+    "icd9cm": ("V667", "V4986", "4275", "77985", "7991", "34882", "798"),
+    "icd10cm": ("Z515", "Z66", "I46", "I9712", "I9771", "P2981", "R092", "G9382", "R99"),
+}
 
 
 def read_nis(
@@ -50,14 +61,16 @@ def read_nis(
     sets: Mapping[str, Columns] | None = None,
     categories: Columns | None = None,
     numbers: Mapping[str, Bins] | Columns | None = None,
+    weight: str | None = "DISCWT",
     roll_up: PerField = None,
+    groups: Groups = None,
     decimal: str | None = None,
     verbose: bool = True,
 ) -> Records:
     """Read NIS Core files of any year, or a table laid out like them.
 
     The fields are DX and PR, the principal ones DX1 and PR1, and those of ATYPE, ELECTIVE, DIED,
-    FEMALE, AGE and LOS that the table has. DISCWT becomes the records' `weights`.
+    FEMALE, AGE and LOS that the table has. The survey's strata and hospitals are kept.
 
     Parameters
     ----------
@@ -69,7 +82,9 @@ def read_nis(
         HCUP's Stata load program for a fixed-width file. By default it is sought beside the file.
     sets, categories, numbers
         Further fields, as for `Records`. Naming AGE or LOS in `numbers` changes its bands.
-    roll_up, decimal, verbose
+    weight
+        The column of the records' `weights`, such as "TRENDWT" for trends, or None for none.
+    roll_up, groups, decimal, verbose
         As for `Records`.
 
     Examples
@@ -99,16 +114,21 @@ def read_nis(
         for name in own_categories
         if name.upper() in _LABELS
     }
+    hospitals = _present(table, "HOSPID", "HOSP_NIS")
     records = Records(
         table,
         categories=own_categories,
         numbers=own_numbers,
-        weight="DISCWT" if _has(table, "DISCWT") else None,
+        weight=next(iter(_present(table, *_WEIGHTS)), None) if weight == "DISCWT" else weight,
+        # Each year is a sample of its own, and gives its hospitals new numbers.
+        strata=_present(table, "YEAR", "NIS_STRATUM", "STRATUM") if hospitals else None,
+        cluster=hospitals,
         where=where,
         labels=labels,
         titles=_TITLES,
         missing=_MISSING,
         roll_up=roll_up,
+        groups=groups,
         decimal=decimal,
         verbose=verbose,
         **_code_options(table, sets or {}),
@@ -122,7 +142,23 @@ def read_nis(
             f"{table.name} holds {flags['name'][~is_flag].iloc[0]!r}, where the NIS has 0, 1 or a "
             f"filler like -9. {cause}"
         )
+    records._hold(replace(records._data, after_admission=_after_admission(records)))
     return records
+
+
+def _after_admission(records: Records) -> tuple[str, ...]:
+    fields = [name for name in records.fields if re.fullmatch(_LATE_FIELDS, name.upper())]
+    codes = records.items[(records.items["field"] == "DX") & ~records.items["is_group"]]
+    marks = [
+        name
+        for name, system, key in codes[["name", "system", "key"]].to_numpy(object)
+        if key.startswith(_MARKS_OF_DYING.get(system, ()))
+    ]
+    return (*fields, *marks)
+
+
+def _present(table: Table, *names: str) -> list[str]:
+    return [name for name in names if _has(table, name)]
 
 
 def _has(table: Table, wanted: str) -> bool:

@@ -28,6 +28,8 @@ class RecordOptions:
     record: str | None = None
     patient: str | None = None
     weight: str | None = None
+    strata: Columns | None = None
+    cluster: Columns | None = None
     where: str | Sequence[str] | None = None
     labels: Mapping[str, Mapping[object, str]] | None = None
     missing: Collection[object] | None = None
@@ -38,6 +40,7 @@ class RecordOptions:
         """The names and patterns of the columns to look for."""
         groups = list(self.sets.values()) if isinstance(self.sets, Mapping) else [self.sets]
         groups += [self.categories, list(self.bins), self.record, self.patient, self.weight]
+        groups += [self.strata, self.cluster]
         return [name for group in groups for name in as_list(group)]
 
     @property
@@ -84,6 +87,8 @@ class RecordColumns:
     record: str | None
     patient: str | None
     weight: str | None
+    strata: list[str]
+    cluster: list[str]
 
     @property
     def fields(self) -> dict[str, str]:
@@ -136,7 +141,8 @@ def choose_columns(table: Table, options: RecordOptions) -> RecordColumns:
     record, patient, weight = (name and table.column(name) for name in others)
     if patient in [column for reader in readers for column in reader.columns]:
         raise ValueError(f"Column {patient!r} holds the patients, so it cannot also be a field.")
-    return RecordColumns(readers, numbers, record, patient, weight)
+    strata, cluster = (table.select(as_list(own)) for own in (options.strata, options.cluster))
+    return RecordColumns(readers, numbers, record, patient, weight, strata, cluster)
 
 
 def _named(table: Table, wanted: Sequence[str]) -> list[tuple[str, str]]:

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from idml_widget.data.columns.bins import Band, choose_bands
 from idml_widget.data.columns.cells import Column, columns_of, read_numbers
 from idml_widget.data.columns.ids import read_ids
-from idml_widget.data.ragged import Ints, starts_of
+from idml_widget.data.ragged import Ints, pick, starts_of
 from idml_widget.data.records import patterns
 from idml_widget.data.records.arrays import count_items, holding, item_type, pack
 from idml_widget.data.records.items import item_table
 from idml_widget.data.records.merge_rows import RowGroups
 from idml_widget.data.records.options import RecordColumns, RecordOptions, choose_columns
 from idml_widget.data.records.scan import Scan
+from idml_widget.data.records.survey import Survey, read_survey
 from idml_widget.data.tables import Hint, Source, Table, open_table
 from idml_widget.data.tables.names import as_list
 from idml_widget.progress import Job, Progress
@@ -38,12 +39,15 @@ class RecordData:
     record_items: Ints
     patients: NDArray[np.int32] | None
     weights: NDArray[np.float64] | None
+    survey: Survey
+    implied: NDArray[np.int32]
     index: pd.Index
     left_out: dict[str, int]
     n_invalid: int
     source: str
     filters: tuple[str, ...]
     n_unfiltered: int
+    after_admission: tuple[str, ...] = ()
 
 
 def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
@@ -51,7 +55,7 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     table = open_table(source, options.wanted())
     layout = choose_columns(table, options)
     filters = tuple(as_list(options.where))
-    hints = _hints(filters, layout)
+    hints = [] if options.coding.groups else _hints(filters, layout)
     scan = Scan(table, layout)
     yield from scan.run(hints)
     if not scan.n_read:
@@ -61,10 +65,15 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         field.check()
 
     groups = RowGroups(scan.columns[layout.record]) if layout.record else None
-    bands, banded = yield from _band_numbers(scan, groups, options, filtered=bool(hints))
-    items, places = item_table(layout.readers, scan.met, bands, options)
+    whole = yield from _unfiltered(scan, filtered=bool(hints))
+    rows = np.concatenate(scan.rows or [np.empty(0, np.int64)]) if hints else slice(None)
+    survey = read_survey(
+        whole, layout.strata, layout.cluster, groups.first if groups else slice(None)
+    )
+    bands, banded = yield from _band_numbers(scan, whole, groups, options)
+    items, kinds, implied, places = item_table(layout, scan.met, bands, options)
     try:
-        wanted = [np.isin(items.index, patterns.match(p, items, layout.fields)) for p in filters]
+        wanted = [np.isin(items.index, patterns.match(p, items, kinds)) for p in filters]
     except patterns.NoMatchError:
         if not hints:
             raise
@@ -74,7 +83,7 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
 
     left_out = table.left_out
     starts, packed, kept = yield from _assemble(
-        scan, items, places, banded, [] if groups else wanted
+        scan, items, implied, places, banded, [] if groups else wanted
     )
     if groups:
         single = [name for name, kind in layout.fields.items() if kind != "set"]
@@ -84,7 +93,7 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
             left_out[f"rows with no {layout.record}"] = groups.n_without_id
     else:
         index = pd.RangeIndex(scan.n_read) if table.index is None else table.index
-        index, n_unfiltered = index.take(np.concatenate(scan.rows)) if hints else index, scan.n_read
+        index, n_unfiltered = index[rows], scan.n_read
     items["count"] = yield from count_items(packed, len(items))
 
     patients = _patients(scan.columns[layout.patient], groups)[kept] if layout.patient else None
@@ -96,11 +105,13 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         weights[unweighted] = 0
     return RecordData(
         items=items,
-        fields=layout.fields,
+        fields=kinds,
         record_starts=starts,
         record_items=packed,
         patients=patients,
         weights=weights,
+        survey=survey.take(rows).take(kept),
+        implied=implied,
         index=index[kept],
         left_out=left_out,
         n_invalid=sum(len(field.invalid) for field in fields),
@@ -127,7 +138,7 @@ def _advice(
     scan = Scan(table, layout)
     with closing(scan.run([])) as reading:
         next(reading)
-    items, _ = item_table(layout.readers, scan.met, bands, options)
+    items = item_table(layout, scan.met, bands, options).table
     try:
         for pattern in as_list(options.where):
             patterns.match(pattern, items, layout.fields)
@@ -165,25 +176,34 @@ def _patients(column: Column, groups: RowGroups | None) -> NDArray[np.int32]:
     return patients
 
 
+def _unfiltered(scan: Scan, *, filtered: bool) -> Job[dict[str, Column]]:
+    """Bands and the survey's design rest on all rows, so it is the same to filter now or later."""
+    layout = scan.layout
+    unset = [column for column, bins in layout.numbers.values() if not isinstance(bins, Iterable)]
+    names = [*unset, *layout.strata, *layout.cluster]
+    if not (filtered and names):
+        return {name: scan.columns[name] for name in names}
+    columns = columns_of(scan.table, names)
+    for batch in scan.table.batches(names):
+        for name, column in columns.items():
+            column.add(batch.cells[name])
+        yield Progress("Reading the other records", batch.read, scan.n_read)
+    return columns
+
+
 def _band_numbers(
-    scan: Scan, groups: RowGroups | None, options: RecordOptions, *, filtered: bool
+    scan: Scan, whole: dict[str, Column], groups: RowGroups | None, options: RecordOptions
 ) -> Job[tuple[dict[str, list[Band]], dict[str, NDArray[np.int16]]]]:
     """Each field's bands, and each record's band or -1."""
     numbers = scan.layout.numbers
-    # Bands are chosen from the whole table, so that it is the same to filter now or later.
-    unset = [column for column, bins in numbers.values() if not isinstance(bins, Iterable)]
-    unfiltered = columns_of(scan.table, unset if filtered else [])
-    for batch in scan.table.batches(list(unfiltered)) if unfiltered else ():
-        for name, whole in unfiltered.items():
-            whole.add(batch.cells[name])
-        yield Progress("Choosing bands", batch.read, scan.n_read)
     bands, banded = {}, {}
     for done, (name, (column, bins)) in enumerate(numbers.items()):
         yield Progress("Banding numbers", done, len(numbers))
-        values = _numbers(scan.columns[column], options)
+        own = scan.columns[column]
+        values, unfiltered = _numbers(own, options), whole.pop(column, own)
         if column not in (scan.layout.weight, scan.layout.patient):
             del scan.columns[column]
-        basis = _numbers(unfiltered.pop(column), options) if column in unfiltered else values
+        basis = values if unfiltered is own else _numbers(unfiltered, options)
         bands[name] = choose_bands(name, basis[groups.first] if groups else basis, bins)
         banded[name] = np.full(len(values), -1, np.int16)
         for band in bands[name]:
@@ -194,18 +214,20 @@ def _band_numbers(
 def _assemble(
     scan: Scan,
     items: pd.DataFrame,
+    implied: NDArray[np.int32],
     places: NDArray[np.int32],
     banded: Mapping[str, NDArray[np.int16]],
     wanted: Sequence[NDArray[np.bool_]],
 ) -> Job[tuple[NDArray[np.int64], Ints, NDArray[np.bool_] | slice]]:
     """`record_starts`, `record_items`, and which of the rows read they stand for."""
-    fields, parents = items["field"].to_numpy(object), items["parent"].to_numpy()
+    fields = items["field"].to_numpy(object)
     first_band = {name: int((fields == name).argmax()) for name in banded if name in fields}
-    groups = np.where(fields[parents] == fields, parents, -1).astype(np.int32)
-    rolled_up = bool((groups >= 0).any())
+    is_group = np.append(items["is_group"], False)[implied]
+    group_starts, groups = starts_of(is_group.sum(axis=1)), implied[is_group]
     # Allocate for the largest possible size. Pages that are never written take no memory.
     n_codes = sum(len(packed) for _, packed in scan.batches)
-    room = n_codes * (1 + rolled_up) + scan.n_kept * len(banded)
+    room = n_codes + scan.n_kept * len(banded)
+    room *= 1 + is_group.sum(axis=1).max(initial=0)
     all_items, all_starts = (
         np.empty(room, item_type(len(items))),
         np.zeros(scan.n_kept + 1, np.int64),
@@ -216,9 +238,6 @@ def _assemble(
         lengths, packed = scan.batches.popleft()
         own, span = np.arange(len(lengths), dtype=np.int32), slice(done, done + len(lengths))
         rows, entries = [own.repeat(lengths)], [places.take(packed)]
-        if rolled_up:
-            rows.append(rows[0])
-            entries.append(np.append(groups, -1).take(entries[0]))
         for name, first in first_band.items():
             rows.append(own)
             entries.append(
@@ -227,6 +246,10 @@ def _assemble(
         row, entry = np.concatenate(rows), np.concatenate(entries)
         if not (known := entry >= 0).all():
             row, entry = row[known], entry[known]
+        if len(groups):
+            own_starts, own_groups = pick(group_starts, entry)
+            row = np.concatenate([row, row.repeat(np.diff(own_starts))])
+            entry = np.concatenate([entry, groups[own_groups]])
         starts, packed = pack(row, entry, len(own), len(items))
         if wanted:
             starts, packed, kept[span] = _filter(starts, packed, wanted)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from idml_widget.data.codes.options import CodeOptions, PerField, Titles
+from idml_widget.data.codes.options import CodeOptions, Groups, PerField, Titles
 from idml_widget.data.columns.bins import Bins
-from idml_widget.data.records import arrays, patterns
+from idml_widget.data.records import arrays, containment, patterns
 from idml_widget.data.records.options import RecordOptions
 from idml_widget.data.records.reading import RecordData, read_records
 from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
@@ -41,6 +41,9 @@ class Records:
         The column of patient ids, if a patient can have several records.
     weight
         The column that weights a record to the population.
+    strata, cluster
+        The design of a survey: the columns that name a record's stratum, and its cluster, such as
+        a hospital, within that stratum. Several columns count as their combination.
     where
         Patterns, as for `where`, applied while reading.
     labels
@@ -49,20 +52,36 @@ class Records:
         The values that mean "missing", beside an empty cell. By default these are words like NA
         and NULL, and fillers like -9 and -99 in a column that has no other negative values.
     roll_up
-        "category", "ccs" or "chapter": a record also gets the group of each ICD code.
+        "category", "ccs", "chapter", "charlson" or "elixhauser": a record also gets the groups of
+        each ICD code.
+    groups
+        Groups of your own: `{"metastasis": ["DX=196*", "DX=197*"]}` adds the item `DX=metastasis`
+        to the records that match any of the patterns. One that spans fields reads `group=name`.
     systems, version, titles, separator, decimal, verbose
         As for `Journeys`.
 
     Attributes
     ----------
     items : DataFrame [items]
-        `name`, `field`, `value`, `title`, `count`, and `parent`, the item that this one implies or
-        -1; for matching, a code's `system` and bare `key`, and a band's `low` and `high`.
+        `name`, `field`, `value`, `title`, `count`, `is_group` and `parent`; for matching, a code's
+        `system` and bare `key`, and a band's `low` and `high`. A code may be in several groups, so
+        containment is in `implied`. `parent` is only the first step up, or -1: from a principal
+        code to the code, and from a code to its first group. It never leads in a circle.
+    implied : int32 [items, most]
+        For each item, every other that a record with it is bound to have, in rising order and
+        padded with -1: the code of a principal code, all groups of a code, and the groups that
+        hold every code of a group. Two groups with the same codes imply each other.
     fields : dict from field to "set", "category" or "number"
     record_starts : int64 [records + 1], into `record_items`
     record_items : uint16, or int32 for over 65,536 items; sorted and distinct within a record
     patients : int32 [records] or None
     weights : float64 [records] or None
+    strata, clusters : int32 [records] or None
+        Numbered from 0 in the whole table. No cluster lies in two strata.
+    clusters_per_stratum : int64 [strata] or None
+        In the whole table, whatever was filtered since. Without `strata` it has one entry, and
+        without `clusters` it counts records.
+    filters : tuple of the patterns that chose these records, out of `n_unfiltered`
     index : Index [records], the ids in `record`, or else a DataFrame's labels or a file's positions
 
     Examples
@@ -84,12 +103,15 @@ class Records:
         record: str | None = None,
         patient: str | None = None,
         weight: str | None = None,
+        strata: Columns | None = None,
+        cluster: Columns | None = None,
         where: str | Sequence[str] | None = None,
         labels: Mapping[str, Mapping[object, str]] | None = None,
         missing: Collection[object] | None = None,
         systems: PerField = None,
         version: PerField = None,
         roll_up: PerField = None,
+        groups: Groups = None,
         titles: Titles = None,
         separator: str | None = None,
         decimal: str | None = None,
@@ -103,11 +125,13 @@ class Records:
             record=record,
             patient=patient,
             weight=weight,
+            strata=strata,
+            cluster=cluster,
             where=where,
             labels=labels,
             missing=missing,
             decimal=decimal,
-            coding=CodeOptions(systems, version, roll_up, titles, separator),
+            coding=CodeOptions(systems, version, roll_up, titles, separator, groups),
         )
         self._hold(finish(read_records(table, options), verbose=verbose))
         report(self._data.left_out, self._data.source)
@@ -118,6 +142,24 @@ class Records:
         self.fields: dict[str, Literal["set", "category", "number"]] = data.fields
         self.record_starts, self.record_items = data.record_starts, data.record_items
         self.patients, self.weights = data.patients, data.weights
+        self.strata, self.clusters = data.survey.strata, data.survey.clusters
+        self.clusters_per_stratum = data.survey.clusters_per_stratum
+        self.implied, self.filters, self.n_unfiltered = (
+            data.implied,
+            data.filters,
+            data.n_unfiltered,
+        )
+
+    @property
+    def after_admission(self) -> list[str]:
+        """Patterns for what `read_nis` knows to come after admission, ready for `exclude=`.
+
+        They are procedures, the length of stay, and marks of dying such as palliative care.
+        Only those that some record has are listed.
+        """
+        held = self.items[self.items["count"] > 0]
+        present = {*held["field"], *held["name"]}
+        return [pattern for pattern in self._data.after_admission if pattern in present]
 
     def __len__(self) -> int:
         return len(self.record_starts) - 1
@@ -129,6 +171,14 @@ class Records:
         alternatives, and bands can be compared: "DX=250.*", "DX=250.?0|250.?2", "AGE>=60".
         """
         return patterns.match(pattern, self.items, self.fields)
+
+    def standing_for(self, items: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Marks on `items`, widened to the items through which the same fact would come back.
+
+        Those are the principal forms of codes, the members of groups, and the groups that owe most
+        of their count to marked codes.
+        """
+        return containment.standing_for(items, self.items, self.implied)
 
     def mask(self, *items: str) -> NDArray[np.bool_]:
         """Which records match every one of these patterns."""
@@ -163,6 +213,7 @@ class Records:
             record_items=items,
             patients=None if self.patients is None else self.patients[rows],
             weights=None if self.weights is None else self.weights[rows],
+            survey=self._data.survey.take(rows),
             index=self.index.take(rows),
             filters=(*self._data.filters, *filters),
             left_out={},

@@ -24,7 +24,8 @@ class Scan:
     def __init__(self, table: Table, layout: RecordColumns) -> None:
         self.table, self.layout = table, layout
         numbers = [column for column, _ in layout.numbers.values()]
-        self.columns = columns_of(table, [*numbers, layout.record, layout.patient, layout.weight])
+        others = [layout.record, layout.patient, layout.weight, *layout.strata, *layout.cluster]
+        self.columns = columns_of(table, [*numbers, *others])
         self.met: list[tuple[Reader, Code]] = []
         self.batches: deque[tuple[Ints, Ints]] = deque()
         self.rows: list[NDArray[np.int64]] = []

@@ -22,6 +22,7 @@ class Space(NamedTuple):
     is_condition: np.ndarray
     meets: np.ndarray  # bit i is set if the item meets requirement i
     parent: np.ndarray
+    implied: np.ndarray  # [items, most], as in `Records`
     requirements: int  # the bits that a rule's conditions must meet together
 
 
@@ -71,11 +72,14 @@ def define_space(
         if members.any() and excluded[members].all():
             raise ValueError(f"{pattern!r} is both required and excluded. Keep it in one of them.")
         meets[members] |= 1 << bit
+    # What is excluded must not come back as a principal code or a group, unless it is asked for.
+    banned = records.standing_for(excluded)
     return Space(
-        is_consequent=named & usable & ~excluded,
-        is_condition=usable & ~excluded,
+        is_consequent=named & usable & ~(excluded if as_list(consequent) else banned),
+        is_condition=usable & ~np.where(meets != 0, excluded, banned),
         meets=meets,
         parent=records.items["parent"].to_numpy(np.int32, copy=True),
+        implied=records.implied,
         requirements=(1 << len(required)) - 1,
     )
 
@@ -90,18 +94,19 @@ def length(rule: np.ndarray) -> int:
 
 
 @inlined
-def _implies(parent: np.ndarray, item: int, other: int) -> bool:
-    while item >= 0 and item != other:
-        item = parent[item]
-    return item >= 0
+def _implies(implied: np.ndarray, item: int, other: int) -> bool:
+    found = item == other
+    for at in range(implied.shape[1]):
+        found |= implied[item, at] == other
+    return found
 
 
 @inlined
-def is_new_to(parent: np.ndarray, item: int, items: np.ndarray) -> bool:
+def is_new_to(implied: np.ndarray, item: int, items: np.ndarray) -> bool:
     """Whether the item is none of the items, and neither implies nor follows from one."""
     for at in range(len(items)):
         other = items[at]
-        if other >= 0 and (_implies(parent, item, other) or _implies(parent, other, item)):
+        if other >= 0 and (_implies(implied, item, other) or _implies(implied, other, item)):
             return False
     return True
 
@@ -140,5 +145,5 @@ def simplify(space: Space, rule: np.ndarray, position: int) -> None:
     while wider >= 0 and not space.is_condition[wider]:
         wider = space.parent[wider]
     drop_condition(rule, position)
-    if wider >= 0 and is_new_to(space.parent, wider, rule):
+    if wider >= 0 and is_new_to(space.implied, wider, rule):
         add_condition(rule, wider)

@@ -161,7 +161,7 @@ def _grow(inputs: FlightInputs, rule: np.ndarray, last: bool, state: np.ndarray)
             shared = other >= 0 and other != row and size < fewest and holds(index, other, item)
             if (chosen >= 0 and not shared) or _is_too_rare(inputs, item, first_word, words):
                 continue
-            if is_new_to(space.parent, item, rule):
+            if is_new_to(space.implied, item, rule):
                 _put(rule, item)
                 if not last or _is_promising(inputs, rule):
                     chosen, fewest = item, size if shared else fewest
@@ -211,7 +211,7 @@ def _build(inputs: FlightInputs, rule: np.ndarray, state: np.ndarray) -> None:
             _grow(inputs, rule, np.bool_(True), state)
     if rule[0] < 0:
         consequent = inputs.consequents[_below(state, len(inputs.consequents))]
-        if not is_new_to(inputs.space.parent, consequent, rule):
+        if not is_new_to(inputs.space.implied, consequent, rule):
             rule[1] = -1
         rule[0] = consequent
     # One or more conditions are added to the first, since simpler forms are counted anyway.

@@ -156,3 +156,33 @@ def test_tables_that_are_not_the_nis_are_refused():
         iw.read_nis(CORE_2008.assign(FEMALE=[1, 2, 1]))
     with pytest.raises(ValueError, match=r"No record has 'DX=999\.9'"):
         iw.read_nis(CORE_2008, where="DX=999.9")
+
+
+@pytest.mark.parametrize("hospital", ["HOSPID", "HOSP_NIS"])
+def test_the_design_of_the_whole_survey_outlasts_any_filter(hospital):
+    design = {"NIS_STRATUM": [20, 10, 10, 20, 10, 10], hospital: [1, 1, 2, 1, 3, 3]}
+    core = pd.concat([CORE_2008, CORE_2008], ignore_index=True).assign(**design, TRENDWT=2.0)
+    whole = iw.read_nis(core, weight="TRENDWT")
+    assert whole.weights.tolist() == [2] * 6
+    for records in (
+        whole.where("DX=V30.00"),
+        whole.take([2, 5]),
+        iw.read_nis(core, where="DX=V3*"),
+    ):
+        assert records.strata.tolist() == [0, 0]
+        assert records.clusters.tolist() == [1, 2]
+        assert records.clusters_per_stratum.tolist() == [3, 1]
+    years = iw.read_nis(core.assign(YEAR=[2012] * 3 + [2013] * 3), weight=None)
+    assert years.clusters_per_stratum.tolist() == [2, 1, 1, 1]
+    assert years.weights is None
+    assert iw.read_nis(CORE_2008).clusters is None
+
+
+def test_what_comes_after_admission():
+    records = iw.read_nis(
+        pd.concat([CORE_2008.assign(DX2="V667"), CORE_2021.assign(I10_DX2="I469")])
+    )
+    assert records.after_admission == ["PR", "LOS", "DX=I46.9", "DX=V66.7 (ICD-9)"]
+    assert records.take([3]).after_admission == ["PR", "DX=I46.9"]
+    assert iw.read_nis(CORE_2021.assign(I10_DX2="V667XXA")).after_admission == ["PR"]
+    assert iw.Records(CORE_2008, sets="PR1").after_admission == []
