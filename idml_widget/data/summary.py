@@ -1,14 +1,20 @@
 """The short account that `Journeys` and `Records` give of themselves. It names no patient."""
 
+import inspect
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from html import escape
 from textwrap import shorten
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+if TYPE_CHECKING:
+    from idml_widget.data.codes.field import Field
+
 _SHOWN = 8
+_INVALID = "Not ICD codes, and kept as written"
 
 
 class LeftOutWarning(UserWarning):
@@ -25,15 +31,37 @@ def listed(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
 
 
-def invalid_note(count: int) -> tuple[str, str]:
-    """A note on the cells that were no codes of their system."""
-    return "Not ICD codes, and kept as written", counted(count, "code") if count else ""
+def code_notes(
+    fields: Iterable["Field"], groups: Iterable[str] | None, values: Iterable[str]
+) -> dict[str, str]:
+    """Which codes stay as they were written, and which of the user's groups found no code."""
+    fields = list(fields)
+    counts = {
+        _INVALID: sum(len(field.invalid) for field in fields),
+        "In no group, and kept as they are": sum(len(field.ungrouped()) for field in fields),
+    }
+    notes = {reason: counted(count, "code") for reason, count in counts.items() if count}
+    if empty := groups and sorted(set(map(str, groups)) - set(values)):
+        notes["Groups that match no code"] = ", ".join(empty)
+    return notes
 
 
-def report(left_out: Mapping[str, int], table: str) -> None:
-    """Warn once, at the line that built the `Journeys` or `Records`, of all that was left out."""
-    if left_out:
-        warnings.warn(f"Left out of {table}: {listed(left_out)}.", LeftOutWarning, stacklevel=3)
+def report(
+    table: str, left_out: Mapping[str, int], codes: Mapping[str, str], others: Iterable[str] = ()
+) -> None:
+    """Warn once, at the user's line, of all that was left out or could not be rolled up."""
+    sentences = [f"Left out of {table}: {listed(left_out)}."] if left_out else []
+    sentences += [f"{reason}: {note}." for reason, note in codes.items() if reason != _INVALID]
+    warn(*sentences, *others)
+
+
+def warn(*sentences: str) -> None:
+    """A `LeftOutWarning` at the first line outside this package, if there is anything to say."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("idml_widget."):
+        level, frame = level + 1, frame.f_back
+    if text := " ".join(filter(None, sentences)):
+        warnings.warn(text, LeftOutWarning, stacklevel=level)
 
 
 @dataclass(frozen=True)

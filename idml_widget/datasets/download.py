@@ -15,6 +15,16 @@ from idml_widget.data.codes.ccsr import default_home
 
 DataHome: TypeAlias = str | os.PathLike[str] | None
 
+CHECKSUMS = {
+    "set-a.tar.gz": "8cb250f179cd0952b4b9ebcf8954b63d70383131670fac1cfee13deaa13ca920",
+    "Outcomes-a.txt": "2613ea60ccda29f87571a7d6b09ad130858a8ccd66325bd073365925026883c2",
+    "diabetes+130-us+hospitals+for+years+1999-2008.zip": (
+        "f82ac129da2ddd2299391ff6fbae3a6a58b3edcf59ac9d7bd480c00fe453112a"
+    ),
+    "DXCCSR-v2026-1.zip": "093ea8f925606eea74a9342395eed440e7635293d0abf031d8c89d1183cde310",
+}
+"""The SHA-256 of those publishers' files for which it is known."""
+
 _PACKED = ("", ".gz", ".bz2")
 
 
@@ -31,14 +41,19 @@ class Folder:
         return next((path for path in places if path.is_file()), None)
 
     def fetch(self, url: str, name: str) -> Path:
-        """A file that is already there, or else downloaded from `url`."""
+        """A file that is already there, as it is; or else downloaded from `url`, and verified."""
         if found := self.find(name):
             return found
         try:
-            # No checksum is pinned: each loader checks what it reads instead. Unlike
-            # pooch.retrieve, a registry does not log advice about the missing checksum.
-            store = pooch.create(self.path, "", registry={name: None}, urls={name: url})
+            # Unlike pooch.retrieve, a registry does not log advice about a missing checksum.
+            known = CHECKSUMS.get(name)
+            store = pooch.create(self.path, "", registry={name: known}, urls={name: url})
             return Path(store.fetch(name))
+        except ValueError:
+            raise ValueError(
+                f"The download from {url} is not the published file: its SHA-256 is not {known}. "
+                f"Try again. To use a newer release, save it yourself as {self.path / name}."
+            ) from None
         except OSError as error:
             raise OSError(
                 f"Could not download {url} ({type(error).__name__}). Save it as "

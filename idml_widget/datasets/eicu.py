@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from idml_widget.datasets.download import DataHome, Folder
-from idml_widget.datasets.journey_tables import JourneyTables, stack_events
+from idml_widget.datasets.journey_tables import JourneyTables, of_stays, stack_events
 
 URL = "https://physionet.org/files/eicu-crd-demo/2.0.1/"
 CREDIT = "eICU Collaborative Research Database demo (Pollard et al. 2018), under the ODbL."
@@ -19,16 +19,20 @@ _ATTRIBUTES = {
     "unittype": "unit",
     "apacheadmissiondx": "admission_diagnosis",
     "hospitaldischargestatus": "outcome",
+    "hospitaldischargeoffset": "stay_days",
+    "unitdischargestatus": "unit_outcome",
+    "unitdischargeoffset": "unit_days",
 }
 
 
 def fetch_eicu_demo(data_home: DataHome = None) -> JourneyTables:
-    """2,378 stays in intensive care, each taken as a patient.
+    """2,378 stays in intensive care. Each `patient` is a stay, and one person may have several.
 
     Events are diagnoses and treatments, cut to three levels, and drugs by HICL number. Time is in
     hours from admission to the unit, and a visit is six hours. The reference label is
     `organ_system`, the reason for admission, given for the five commonest. Age 90 stands for
-    any age over 89.
+    any age over 89. The outcomes are `outcome` and `unit_outcome`, at `stay_days` and `unit_days`
+    after admission to the unit.
     """
     folder = Folder(data_home, "eicu_demo")
     files = {name: folder.fetch(f"{URL}{name}.csv.gz", f"{name}.csv.gz") for name in _TABLES}
@@ -55,7 +59,7 @@ def _events(files: dict[str, Path]) -> pd.DataFrame:
     parts.append((drugs[_STAY], drugs["drugstartoffset"] / 60, drugs["code"]))
     commonest_names = drugs.value_counts(["code", "drugname"]).groupby("code").idxmax()
     titles |= {code: name.capitalize() for code, name in commonest_names}
-    return stack_events(parts, titles)
+    return of_stays(stack_events(parts, titles))
 
 
 def _patients(files: dict[str, Path]) -> pd.DataFrame:
@@ -67,4 +71,5 @@ def _patients(files: dict[str, Path]) -> pd.DataFrame:
     patients = stays[[_STAY, *_ATTRIBUTES]].rename(columns={_STAY: "patient", **_ATTRIBUTES})
     patients.insert(1, "organ_system", patients["patient"].map(organs))
     patients["age"] = pd.to_numeric(patients["age"].replace("> 89", "90"))
+    patients[["stay_days", "unit_days"]] /= 24 * 60
     return patients

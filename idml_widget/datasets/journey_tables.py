@@ -44,6 +44,12 @@ class JourneyTables:
         return "\n".join([*lines, self.credit])
 
 
+def of_stays(events: pd.DataFrame) -> pd.DataFrame:
+    """Events in intensive care, which note for `Journeys` that they are of stays, by the hour."""
+    events.attrs |= {"time_units": {"time": "hours"}, "patient_noun": "stay"}
+    return events
+
+
 def stack_events(
     parts: Iterable[tuple[pd.Series, pd.Series, pd.Series]], titles: Mapping[str, str]
 ) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idml_widget.datasets.download import DataHome, Folder
-from idml_widget.datasets.journey_tables import JourneyTables
+from idml_widget.datasets.journey_tables import JourneyTables, of_stays
 
 URL = "https://physionet.org/files/challenge-2012/1.0.0/"
 CREDIT = "PhysioNet/CinC Challenge 2012, set A (Silva et al. 2012), under ODC-By."
@@ -50,6 +50,8 @@ def fetch_physionet2012(data_home: DataHome = None) -> JourneyTables:
 
     Events are measurements with their values. Time is in hours from admission, and a visit is
     four hours. The reference labels are `icu_type` and `severity`, the SOFA score in three bands.
+    The outcomes are `outcome` in hospital, `stay_days`, and `survival_days` from admission to a
+    recorded death, in hospital or later. That is missing for those not known to have died.
     """
     folder = Folder(data_home, "physionet2012")
     archive, outcomes = (folder.fetch(URL + n, n) for n in ("set-a.tar.gz", "Outcomes-a.txt"))
@@ -61,7 +63,7 @@ def fetch_physionet2012(data_home: DataHome = None) -> JourneyTables:
         patients = _patients(rows[describes], pd.read_csv(outcomes, index_col="RecordID"))
     events.attrs["code_titles"] = dict(_TITLES)
     patients = patients[patients["patient"].isin(events["patient"])].reset_index(drop=True)
-    return JourneyTables(events, patients, CREDIT, 4)
+    return JourneyTables(of_stays(events), patients, CREDIT, 4)
 
 
 def _read_stays(archive: Path) -> pd.DataFrame:
@@ -98,5 +100,8 @@ def _patients(descriptors: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame
         "age": known["Age"],
         "sex": known["Gender"].map({0: "female", 1: "male"}),
         "outcome": outcomes["In-hospital_death"].map({0: "survived", 1: "died"}),
+        "stay_days": outcomes["Length_of_stay"].where(outcomes["Length_of_stay"] >= 0),
+        "survival_days": outcomes["Survival"].where(outcomes["Survival"] >= 0),
+        "saps": outcomes["SAPS-I"].where(outcomes["SAPS-I"] >= 0),
     }
     return pd.DataFrame(columns).reset_index()

@@ -1,6 +1,7 @@
 import { newestOnly } from "../bridge/kernel";
-import { iconButton } from "../ui/controls";
+import { button, iconButton } from "../ui/controls";
 import { count, fill, h } from "../ui/dom";
+import { members } from "./members";
 import type { PatternName, RuleShell } from "./sections";
 
 interface Suggestion {
@@ -34,8 +35,13 @@ export function picker(shell: RuleShell, name: PatternName, label: string, place
       : shell.act("configure", { name, value });
   const remove = (pattern?: string) => send(patterns().filter((other) => other !== pattern));
 
+  const included = members(shell, (old, next) =>
+    send(patterns().map((pattern) => (pattern === old ? next : pattern))),
+  );
+
   function open(shown: boolean): void {
     list.hidden = !shown;
+    if (shown) included.close();
     input.setAttribute("aria-expanded", String(shown));
   }
 
@@ -115,16 +121,30 @@ export function picker(shell: RuleShell, name: PatternName, label: string, place
     input.placeholder = patterns().length ? "" : placeholder;
     fill(
       chips,
-      patterns().map((pattern) => chip(pattern, () => remove(pattern))),
+      patterns().map((pattern) =>
+        chip(
+          pattern,
+          () => remove(pattern),
+          () => included.open(pattern),
+        ),
+      ),
     );
   });
-  return h("div", { class: "idml-picker" }, chips, input, list);
+  return h("div", { class: "idml-picker" }, chips, input, list, included.element);
 }
 
-export const chip = (text: string, remove: () => void) =>
+/** With `show`, its text is a button. */
+export const chip = (text: string, remove: () => void, show?: () => void) =>
   h(
     "span",
     { class: "idml-chip", title: text },
-    h("span", { class: "idml-clip" }, text),
+    show
+      ? button(h("span", { class: "idml-clip" }, text), show, {
+          class: "idml-quiet idml-chip-text",
+          title: `${text}: see what it includes`,
+          "aria-label": `What ${text} includes`,
+          "data-key": text,
+        })
+      : h("span", { class: "idml-clip" }, text),
     iconButton("close", `Remove ${text}`, remove),
   );

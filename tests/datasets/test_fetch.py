@@ -9,15 +9,17 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pandas as pd
+import pooch
 import pytest
 
 import idml_widget as iw
-from idml_widget.datasets import diabetes130, eicu, nhds, physionet2012
+from idml_widget.datasets import diabetes130, download, eicu, nhds, physionet2012
 
 EICU = {
     "patient": "patientunitstayid,age,gender,ethnicity,unittype,apacheadmissiondx,"
-    "hospitaldischargestatus\n1,> 89,Female,Asian,MICU,Sepsis,Alive\n2,40,Male,,SICU,,Expired\n"
-    "3,50,Male,,SICU,,Alive\n",
+    "hospitaldischargestatus,hospitaldischargeoffset,unitdischargestatus,unitdischargeoffset\n"
+    "1,> 89,Female,Asian,MICU,Sepsis,Alive,2880,Alive,720\n2,40,Male,,SICU,,Expired,60,Expired,60\n"
+    "3,50,Male,,SICU,,Alive,60,Alive,60\n",
     "admissionDx": "patientunitstayid,admitdxpath,admitdxname\n1,admission diagnosis|Other|No,No\n"
     "1,admission diagnosis|Operative Organ Systems|Organ System|Respiratory,Respiratory\n",
     "diagnosis": "patientunitstayid,diagnosisoffset,diagnosisstring\n1,-60,lung|failure|acute|x\n",
@@ -32,11 +34,12 @@ STAYS = {
 }
 DIABETES = """\
 encounter_id,patient_nbr,race,gender,age,admission_type_id,discharge_disposition_id,\
-medical_specialty,diag_1,diag_2,diag_3,metformin,insulin,metformin-pioglitazone
-100,7,?,Female,[40-50),1,1,?,428,?,?,No,No,No
-99,7,?,Female,[30-40),1,1,Cardiology,38,250.83,V27,No,Up,No
-101,7,?,Female,[40-50),1,1,?,428,?,?,No,No,No
-5,8,Asian,Male,[70-80),1,1,?,428,?,?,No,No,No
+medical_specialty,diag_1,diag_2,diag_3,metformin,insulin,metformin-pioglitazone,\
+readmitted,A1Cresult,change,time_in_hospital,number_inpatient,number_emergency,number_outpatient
+100,7,?,Female,[40-50),1,1,?,428,?,?,No,No,No,>30,None,No,1,1,0,0
+99,7,?,Female,[30-40),1,1,Cardiology,38,250.83,V27,No,Up,No,<30,>8,Ch,5,0,0,0
+101,7,?,Female,[40-50),1,1,?,428,?,?,No,No,No,NO,None,No,2,2,0,0
+5,8,Asian,Male,[70-80),1,1,?,428,?,?,No,No,No,NO,None,No,3,0,0,0
 """
 MEANINGS = "admission_type_id,description\n1,Emergency\n,\ndischarge_disposition_id,x\n1,Home\n"
 
@@ -55,7 +58,9 @@ def write_files(folder):
             member = tarfile.TarInfo(f"set-a/{stay}.txt")
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
-    (folder / "Outcomes-a.txt").write_text("RecordID,SOFA,In-hospital_death\n11,5,1\n12,-1,0\n")
+    (folder / "Outcomes-a.txt").write_text(
+        "RecordID,SAPS-I,SOFA,Length_of_stay,Survival,In-hospital_death\n11,9,5,8,7,1\n12,-1,-1,-1,-1,0\n"
+    )
     with zipfile.ZipFile(folder / diabetes130._ARCHIVE, "w") as archive:
         archive.writestr("diabetic_data.csv", DIABETES)
         archive.writestr("IDS_mapping.csv", MEANINGS)
@@ -76,6 +81,10 @@ def requested(tmp_path, monkeypatch):
 
     (served := tmp_path / "served").mkdir()
     write_files(served)
+    digests = {
+        name: pooch.file_hash(served / name) for name in ("set-a.tar.gz", diabetes130._ARCHIVE)
+    }
+    monkeypatch.setattr(download, "CHECKSUMS", digests)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("IDML_DATA_HOME", str(tmp_path / "home"))
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
@@ -96,6 +105,10 @@ def test_eicu(requested):
     assert journeys.attributes["organ_system"].fillna("").to_dict() == {1: "Respiratory", 2: ""}
     assert journeys.attributes["age"].tolist() == [90, 40]
     assert not journeys.left_out
+    assert journeys.attributes.loc[1, ["stay_days", "unit_days"]].tolist() == [2, 0.5]
+    assert "2 stays" in repr(journeys)
+    assert journeys.unit == "hours"
+    assert journeys.around(0, 0, "9h").to_frame()["time"].tolist() == [2, 0]
 
 
 def test_physionet_keeps_the_label_out_of_the_events(requested):
@@ -104,8 +117,10 @@ def test_physionet_keeps_the_label_out_of_the_events(requested):
         [11, "HR", 75],
         [11, "Na", 140],
     ]
-    labels = journeys.attributes.loc[11, ["icu_type", "severity", "outcome"]]
-    assert labels.tolist() == ["medical", "SOFA 5-9", "died"]
+    labels = journeys.attributes.loc[
+        11, ["icu_type", "severity", "outcome", "stay_days", "survival_days"]
+    ]
+    assert labels.tolist() == ["medical", "SOFA 5-9", "died", 8, 7]
 
 
 def test_diabetes(requested):
@@ -118,6 +133,21 @@ def test_diabetes(requested):
     assert first[["diagnosis=038", "disposition=1"]].tolist() == ["Septicemia", "Disposition: Home"]
     assert journeys.attributes["age_band"].to_dict() == {7: "under 40"}
     assert len(iw.datasets.fetch_diabetes130(min_encounters=1).patients) == 2
+
+
+def test_diabetes_as_records(requested):
+    records = iw.datasets.fetch_diabetes130(as_records=True)
+    assert records.patients.tolist() == [0, 0, 0, 1]
+    early = records.where("readmitted=within 30 days", "DX1=038", "drug=insulin", "HbA1c=>8")
+    assert early.index.tolist() == [99]
+
+
+def test_a_download_with_another_checksum_is_not_kept(requested, tmp_path):
+    with (tmp_path / "served" / "set-a.tar.gz").open("ab") as file:
+        file.write(b"\0")
+    with pytest.raises(ValueError, match="not the published file"):
+        iw.datasets.fetch_physionet2012()
+    assert not list((tmp_path / "home").rglob("*.gz"))
 
 
 def test_nhds(requested):
@@ -147,6 +177,7 @@ def test_a_failed_download_says_where_to_put_the_file(requested, tmp_path):
 
 @pytest.mark.parametrize("name", ["eicu_demo", "physionet2012", "diabetes130", "nhds2010"])
 def test_a_damaged_file_says_what_to_do(name, requested, tmp_path):
+    download.CHECKSUMS.clear()
     for path in (tmp_path / "served").iterdir():
         path.write_bytes(path.read_bytes()[:60])
     with pytest.raises(ValueError, match="Delete it to download it again"):

@@ -1,6 +1,5 @@
 """Patients as records for the rule miner: one each, with codes, measurements and attributes."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -33,7 +32,9 @@ def as_records(features: Features, cohorts: pd.Series) -> Records:
         sets.append(add(field, "code", pd.arrays.ArrowExtensionArray(lists)))
         titles[sets[-1]] = {c.value: c.title for c in codes.itertuples() if c.title}
     for name in vocabulary.loc[vocabulary["measured"], "name"]:
-        numbers.append(add(name, "measurement", np.asarray(quantity(features, "mean", name))))
+        # To twelve digits, so that the mean of three readings of 3.6 is in the band from 3.6.
+        means = quantity(features, "mean", name).map("{:.12g}".format).astype(float)
+        numbers.append(add(name, "measurement", means.to_numpy()))
     for name, column in journeys.attributes.items():
         name = add(str(name), "attribute", column.array)
         if is_number(column):

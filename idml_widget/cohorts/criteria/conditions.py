@@ -1,93 +1,79 @@
-"""One condition of an inclusion rule: tested on patients, and said in words, pandas and SQL."""
+"""One condition of an inclusion rule: tested on patients, and said in words."""
 
-import operator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from math import floor, log10
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from idml_widget.cohorts.explain.features import Features
+from idml_widget.data.columns.times import Clock
+from idml_widget.data.journeys.design import TIME_DIGITS
+from idml_widget.data.queries.syntax import COMPARE
 
-_SIGNS = {">=": operator.ge, "<": operator.lt, "==": operator.eq}
+Quantity = Literal["times", "spread", "mean", "min", "max", "attribute"]
 
-
-class Tables(NamedTuple):
-    """The names of the tables and columns that an expression or query reads."""
-
-    events: str = "events"
-    patients: str = "patients"
-    patient: str = "patient"
-    time: str = "time"
-    code: str = "code"
-    value: str = "value"
+_READINGS = {"mean": "mean", "min": "lowest", "max": "highest"}
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A patient's number of visits with a code, mean of a measurement, or attribute, compared."""
+    """A quantity of a patient, compared with `value`.
 
-    of: Literal["visits", "mean", "attribute"]
+    The quantities are an attribute, and those of `Features.of_readings` for a code. Each is a plain
+    aggregate over rows, so that a database can compute it: none depends on how visits were formed.
+    """
+
+    of: Quantity
     name: str
     label: str
     sign: str
     value: Any
 
+    @property
+    def digits(self) -> int | None:
+        """The decimals to which the quantity is rounded, so that no arithmetic tips a patient over.
+
+        About six digits are kept, which a column of single precision still holds.
+        """
+        if self.of == "spread":
+            return TIME_DIGITS
+        if self.of == "times" or not (isinstance(self.value, float) or self.of == "mean"):
+            return None
+        decimals = len(np.format_float_positional(float(self.value)).partition(".")[2])
+        return max(5 - floor(log10(abs(self.value) or 1)), decimals + 1)
+
     def holds(self, features: Features) -> NDArray[np.bool_]:
         """For each patient. A missing measurement or attribute meets no condition."""
-        met = _SIGNS[self.sign](quantity(features, self.of, self.name), self.value)
-        return np.asarray(met.fillna(False), dtype=bool)
+        own = quantity(features, self.of, self.name)
+        own = own if self.digits is None else own.astype(float).round(self.digits)
+        value = round(self.value, TIME_DIGITS) if self.of == "spread" else self.value
+        return np.asarray(COMPARE[self.sign](own, value).fillna(False), dtype=bool)
 
-    def words(self) -> str:
-        what = self.label
-        if self.of != "visits":
-            sign = {">=": "≥", "==": "="}.get(self.sign, self.sign)
-            return f"{'mean ' * (self.of == 'mean')}{what} {sign} {self.value}"
+    def words(self, clock: Clock) -> str:
+        """Each has its own verb, and quotes its code: a title may hold "and" or "without"."""
+        what, sign = f"“{self.label}”", self.sign.replace(">=", "≥")
+        if self.of == "attribute":
+            value = f"“{self.value}”" if isinstance(self.value, str) else self.value
+            return f"{self.label} {sign} {value}"
+        if self.of in _READINGS:
+            return f"{_READINGS[self.of]} {what} {sign} {self.value}"
+        if self.of == "spread":
+            return f"has {what} twice, over {clock.in_words(self.value * clock.scale)} apart"
         if self.sign == "<":
-            return f"never {what}"
-        return what if self.value == 1 else f"{what} in {self.value}+ visits"
-
-    def pandas(self, names: Tables) -> str:
-        if self.of == "attribute":
-            return f"({names.patients}[{self.name!r}] {self.sign} {self.value!r})"
-        events = names.events
-        column, summary = (names.time, "nunique") if self.of == "visits" else (names.value, "mean")
-        return (
-            f"({events}[{column!r}].where({events}[{names.code!r}] == {self.name!r})"
-            f".groupby({events}[{names.patient!r}]).{summary}() {self.sign} {self.value!r})"
-        )
-
-    def sql(self, names: Tables) -> str:
-        test = f"{self.sign.replace('==', '=')} {_literal(self.value)}"
-        if self.of == "attribute":
-            patient, table = identifier(names.patient), identifier(names.patients, table=True)
-            return (
-                f"{patient} IN (SELECT {patient} FROM {table} WHERE {identifier(self.name)} {test})"
-            )
-        column = identifier(names.time if self.of == "visits" else names.value)
-        case = f"CASE WHEN {identifier(names.code)} = {_literal(self.name)} THEN {column} END"
-        return f"COUNT(DISTINCT {case}) {test}" if self.of == "visits" else f"AVG({case}) {test}"
+            return f"never has {what}"
+        return f"has {what}" + f" at {self.value} or more times" * (self.value > 1)
 
 
-def quantity(features: Features, of: str, name: str) -> pd.Series:
+def quantity(features: Features, of: Quantity, name: str) -> pd.Series:
     """What a condition compares, for each patient."""
+    journeys = features.journeys
     if of == "attribute":
-        if name not in features.journeys.attributes:
+        if name not in journeys.attributes:
             raise ValueError(f"The rules use the attribute {name!r}, which these journeys lack.")
-        return features.journeys.attributes[name]
-    values = np.full(len(features.journeys), 0.0 if of == "visits" else np.nan)
-    if block := features.block("code" if of == "visits" else "measurement"):
-        cells = block.by_feature[:, np.flatnonzero(block.names == name)]
-        values[cells.indices] = cells.data
-    return pd.Series(values, name=name)
-
-
-def identifier(name: str, *, table: bool = False) -> str:
-    """A quoted name. That of a table may have its schema before a dot."""
-    parts = name.split(".") if table else [name]
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-
-
-def _literal(value: Any) -> str:
-    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value).upper()
+        return journeys.attributes[name]
+    for code in np.flatnonzero(journeys.vocabulary["name"] == name).tolist():
+        return features.of_readings(code)[of]
+    return pd.Series(np.full(len(journeys), 0.0 if of == "times" else np.nan))

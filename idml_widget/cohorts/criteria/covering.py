@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.criteria.conditions import Condition, quantity
+from idml_widget.cohorts.criteria.conditions import Condition, Quantity, quantity
 from idml_widget.cohorts.criteria.definition import Definition
 from idml_widget.cohorts.explain.differences import compare
 from idml_widget.cohorts.explain.features import Features, in_words, is_number
-from idml_widget.cohorts.learning.links import Rows
+from idml_widget.data.journeys.design import steps_of
 
+Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _FEATURES, _BEAM = 40, 8
@@ -57,10 +58,11 @@ def define(
         chosen.append(rule)
         included |= holds[rule].all(axis=0)
 
-    conditions = tuple(tuple(candidates[index] for index in rule) for rule in chosen)
+    data, found = features.journeys.data, [[candidates[at] for at in rule] for rule in chosen]
+    conditions = tuple(tuple(sorted(rule, key=_is_never)) for rule in found)
     rules = pd.DataFrame(
         [
-            {"rule": " and ".join(part.words() for part in parts)}
+            {"rule": " and ".join(part.words(data.clock) for part in parts)}
             | _scored(holds[rule].all(axis=0), member)
             for parts, rule in zip(conditions, chosen, strict=True)
         ],
@@ -71,7 +73,13 @@ def define(
         # The same share of each side, or precision would be that of another prevalence.
         unseen = np.concatenate([side[round(share * len(side)) :] for side in (inside, outside)])
         scores["held-out"] = _scored(included[unseen], member[unseen])
-    return Definition(conditions, rules, pd.DataFrame.from_dict(scores, orient="index"))
+    table = pd.DataFrame.from_dict(scores, orient="index")
+    return Definition(conditions, rules, table, data.origin, steps_of(data))
+
+
+def _is_never(condition: Condition) -> bool:
+    """Such a condition goes last, so that "never" cannot seem to reach over the next one."""
+    return condition.of == "times" and condition.sign == "<"
 
 
 def _scored(included: Mask | np.bool_, member: Mask) -> dict[str, float]:
@@ -117,18 +125,22 @@ def _candidates(
     features: Features, inside: Rows, outside: Rows, attributes: Sequence[str]
 ) -> Iterator[Condition]:
     table = compare(features, inside, outside, _FEATURES, kinds=("code", "measurement"))
+    data = features.journeys.data
     for row in table.itertuples():
         label = in_words(row.feature, row.title)
-        if row.kind == "measured":
-            label += " measured"
         if row.kind == "measurement":
             sign = ">=" if row.effect > 0 else "<"
-            for cut in _cuts(quantity(features, "mean", row.feature)):
-                yield Condition("mean", row.feature, label, sign, cut)
-        elif row.effect > 0:
-            yield from (Condition("visits", row.feature, label, ">=", n) for n in (1, 2, 3))
+            summaries: list[Quantity] = ["mean", "max" if row.effect > 0 else "min"]
+            for of in summaries:
+                for cut in _cuts(quantity(features, of, row.feature), exact=of != "mean"):
+                    yield Condition(of, row.feature, label, sign, cut)
+        elif row.effect <= 0:
+            yield Condition("times", row.feature, label, "<", 1)
+        elif data.window:
+            yield Condition("times", row.feature, label, ">=", 1)
+            yield Condition("spread", row.feature, label, ">", data.window / data.clock.scale)
         else:
-            yield Condition("visits", row.feature, label, "<", 1)
+            yield from (Condition("times", row.feature, label, ">=", n) for n in (1, 2, 3))
     for name in attributes:
         column = quantity(features, "attribute", name)
         if is_number(column):
@@ -140,7 +152,7 @@ def _candidates(
             continue
         for value in column.iloc[inside].value_counts().index[:10].tolist():
             if isinstance(value, str | int | float):
-                yield Condition("attribute", name, name, "==", value)
+                yield Condition("attribute", name, name, "=", value)
 
 
 def _cuts(column: pd.Series, exact: bool = False) -> list[float]:

@@ -1,14 +1,19 @@
-"""A cohort as inclusion criteria that can be applied to other patients."""
+"""A cohort as inclusion criteria that can be applied to other patients, and run in a database."""
 
 import html
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from idml_widget.cohorts.criteria.conditions import Condition, Tables, identifier
+from idml_widget.cohorts.criteria.code_lists import Codes, codes_of
+from idml_widget.cohorts.criteria.frames import to_pandas
+from idml_widget.cohorts.criteria.plan import Names, Plan, Rules
 from idml_widget.cohorts.explain.features import Features
-from idml_widget.data.journeys import Journeys
+from idml_widget.data.journeys import Journeys, checked_journeys, design
+from idml_widget.data.journeys.data import JourneyData, Origin, Step
+from idml_widget.data.queries import NoMatchError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,36 +28,62 @@ class Definition:
     scores : DataFrame
         The same for the rules together: on "all" patients and, unless there were too few members
         to spare, on those "held out" from the search.
+    steps
+        The study's `around`, `without` and `only`, which come before the rules.
     """
 
-    conditions: tuple[tuple[Condition, ...], ...]
+    conditions: Rules
     rules: pd.DataFrame
     scores: pd.DataFrame
+    origin: Origin
+    steps: tuple[Step, ...]
 
     def apply(self, journeys: Journeys) -> pd.Index:
-        """The ids of the patients whom the rules include."""
-        features, included = Features(journeys), np.zeros(len(journeys), dtype=bool)
+        """The ids of the patients whom the rules include.
+
+        The journeys must have been read with the study's options. They first take those of its
+        `steps` that they have not taken yet.
+        """
+        data = self._designed(checked_journeys(journeys).data)
+        if data is None:
+            return journeys.ids[:0]
+        features, included = Features(Journeys.of(data)), np.zeros(len(data.ids), dtype=bool)
         for rule in self.conditions:
             included |= np.logical_and.reduce([part.holds(features) for part in rule])
-        return journeys.ids[included]
+        return data.ids[included]
 
-    def to_pandas(self, **names: str) -> str:
-        """An expression for a boolean Series by patient.
+    def to_sql(self, *, dialect: str | None = None, **names: Any) -> str:
+        """A query for the ids that `apply` gives, on a table like the one that was read.
 
-        It reads `events`, laid out like `Journeys.to_frame()`, and for attributes `patients`,
-        indexed by id. Other names go in `events`, `patients`, `patient`, `time`, `code`, `value`.
+        Parameters
+        ----------
+        dialect
+            "postgres", "tsql" (SQL Server), "bigquery", "snowflake", "spark", "duckdb" or "sqlite".
+        events, patients
+            The names of the table of events and of that of attributes.
+        patient, time, code, value
+            The names of these columns, if they differ from those that were read. `code` may be a
+            list, or a dict by field. `columns` renames any other: `{"icd_version": "ver"}`.
+        index
+            The patients' column with the index times, if `around` was given a Series.
         """
-        tables = Tables(**names)
-        rules = ["\n    & ".join(part.pandas(tables) for part in rule) for rule in self._some()]
-        return "(\n    " + "\n) | (\n    ".join(rules) + "\n)"
+        from idml_widget.cohorts.criteria.sql import to_sql  # sqlglot is slow to import.
 
-    def to_sql(self, **names: str) -> str:
-        """A standard SQL query for the ids of the included patients. Names as for `to_pandas`."""
-        tables = Tables(**names)
-        rules = ["\n    AND ".join(part.sql(tables) for part in rule) for rule in self._some()]
-        patient, events = identifier(tables.patient), identifier(tables.events, table=True)
-        having = "(\n    " + "\n) OR (\n    ".join(rules) + "\n)"
-        return f"SELECT {patient}\nFROM {events}\nGROUP BY {patient}\nHAVING {having}"
+        return to_sql(self._plan(names, portable=not dialect), dialect)
+
+    def to_pandas(self, **names: Any) -> str:
+        """An expression for a boolean Series by patient, on DataFrames named as for `to_sql`."""
+        return to_pandas(self._plan(names))
+
+    def snippets(self) -> dict[str, str]:
+        """The code for pandas and for SQL; or, for one that needs an option, what that is."""
+        snippets = {}
+        for language, write in (("pandas", self.to_pandas), ("SQL", self.to_sql)):
+            try:
+                snippets[language] = write()
+            except ValueError as error:
+                snippets[language] = str(error)
+        return snippets if self.conditions else {}
 
     def summary(self) -> str:
         """Precision and recall in a sentence."""
@@ -64,20 +95,57 @@ class Definition:
         ]
         return f"Together: {'; '.join(measured)}."
 
+    def design(self) -> str:
+        """The steps before the rules, in words; empty if there are none."""
+        return " ".join(f"{step.words}." for step in self.steps)
+
     def __repr__(self) -> str:
         lines = [
             f"{'or' if row.Index else '  '} {row.rule}  "
             f"(precision {row.precision:.0%}, recall {row.recall:.0%})"
             for row in self.rules.itertuples()
         ]
-        return "\n".join([*lines, self.summary()])
+        return "\n".join(filter(None, [self.design(), *lines, self.summary()]))
 
     def _repr_html_(self) -> str:
+        rules = self.rules.set_axis(["or" if at else "" for at in range(len(self.rules))])
         with pd.option_context("display.max_colwidth", None):
-            table = self.rules.to_html(index=False, float_format="{:.0%}".format)
-        return f"{table if self.conditions else ''}<p>{html.escape(self.summary())}</p>"
+            table = rules.to_html(float_format="{:.0%}".format) if self.conditions else ""
+        before, after = (f"<p>{html.escape(text)}</p>" for text in (self.design(), self.summary()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{before}{table}{after}</div>'
 
-    def _some(self) -> tuple[tuple[Condition, ...], ...]:
+    @property
+    def _codes(self) -> Codes:
+        return codes_of(self.origin, self.steps)
+
+    def _plan(self, names: dict[str, Any], portable: bool = False) -> Plan:
         if not self.conditions:
             raise ValueError(self.summary())
-        return self.conditions
+        return Plan(self.origin, self.steps, self.conditions, self._codes, Names(**names), portable)
+
+    def _designed(self, data: JourneyData) -> JourneyData | None:
+        """None if no event is left. Journeys with a design of their own are taken as they are."""
+        if _grouping(self.origin) - _grouping(data.origin):
+            raise ValueError("Read these journeys with the study's roll_up= and groups=.")
+        done = [step.words for step in design.steps_of(data)]
+        if done != [step.words for step in self.steps[: len(done)]]:
+            return data
+        for step in self.steps[len(done) :]:
+            choices = step.choices or [c for c in [step.index and step.index.codes] if c]
+            marks = self._codes.marks(choices, data.vocabulary) if choices else None
+            if step.index and data.origin.clock.kind != self.origin.clock.kind:
+                raise ValueError(
+                    f"The study's times were {self.origin.clock.kind}s; these are not."
+                )
+            try:
+                data = design.take_step(data, step, marks)
+            except NoMatchError:
+                if step.index and step.index.of == "given":
+                    raise ValueError("Align these journeys first, with around(times).") from None
+                return None
+        return data
+
+
+def _grouping(origin: Origin) -> set[str]:
+    own = {"groups"} if origin.groups else set()
+    return own | {field.roll_up for field in origin.columns.fields if field.roll_up}

@@ -1,75 +1,184 @@
-"""Finding patients by code, measurement or attribute."""
+"""Finding patients by code, measurement or attribute. docs/queries.md describes the language."""
 
-import operator
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.criteria.conditions import quantity
 from idml_widget.cohorts.explain.features import Features, categories
+from idml_widget.data.queries import Catalog, Clause, NoMatchError, Term, parse
+from idml_widget.data.queries.syntax import COMPARE
+from idml_widget.data.queries.words import words_of
+from idml_widget.data.summary import warn
+from idml_widget.data.tables.names import fold
 from idml_widget.spelling import did_you_mean
 
-_COMPARISONS = {
-    "<=": operator.le, ">=": operator.ge, "!=": operator.ne,
-    "<": operator.lt, ">": operator.gt, "=": operator.eq,
-}  # fmt: skip
-_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})\s*(.+)")
+Mask = NDArray[np.bool_]
+
+_SUMMARIES = {
+    "mean": "mean",
+    **dict.fromkeys(("min", "least", "lowest"), "min"),
+    **dict.fromkeys(("max", "greatest", "highest"), "max"),
+}
+_SUMMARY = re.compile(rf"(?is)({'|'.join(_SUMMARIES)})(?:\s*\((.+)\)|\s+(.+))")
+_MOST_LABELS = 50
 
 
-def matching(features: Features, query: str) -> NDArray[np.bool_]:
-    """Whether each patient meets all the conditions of `query`, which `&` separates."""
+def matching(features: Features, query: str) -> Mask:
+    """Whether each patient meets a query."""
+    search = _Search(features)
     matches = np.ones(len(features.journeys), dtype=bool)
-    whole = (features.journeys.vocabulary["name"] == query.strip()).any()  # a code may hold an &
-    for condition in [query] if whole else query.split("&"):
-        if condition.strip():
-            matches &= _meets(features, condition.strip())
+    for clause in parse(query, search):
+        matches &= search.clause(clause)
     return matches
 
 
-def _meets(features: Features, condition: str) -> NDArray[np.bool_]:
-    attributes, vocabulary = features.journeys.attributes, features.journeys.vocabulary
-    if parts := _CONDITION.fullmatch(condition):
-        name, sign, value = parts.groups()
-        for attribute, column in attributes.items():
-            if str(attribute).casefold() == name.casefold():
-                return _compared(column, sign, value)
-        measured = np.flatnonzero(vocabulary["measured"] & _named(vocabulary["name"], name))
-        if len(measured) == 1:
-            means = quantity(features, "mean", vocabulary["name"].iloc[measured[0]])
-            return _compared(means, sign, value)
+class _Search:
+    """The codes, measurements and attributes of some journeys, as a query names them."""
 
-    found = _named(vocabulary["name"], condition)
-    if not found.any():
-        text = (vocabulary["name"] + " " + vocabulary["title"]).str.casefold()
-        words = [text.str.contains(word, regex=False) for word in condition.casefold().split()]
-        found = np.logical_and.reduce(words)
-    if not found.any():
-        hint = did_you_mean(parts[1] if parts else condition, [*attributes, *vocabulary["name"]])
-        raise ValueError(f"No code, title or attribute matches {condition!r}.{hint}")
-    return np.diff(features.blocks[0].values[:, np.flatnonzero(found)].indptr) > 0
+    def __init__(self, features: Features) -> None:
+        self._features, self._codes = features, features.journeys.data.catalog
+        self._attributes = features.journeys.attributes
+        self.has_name = self._codes.has_name
+
+    def has_subject(self, text: str) -> bool:
+        return self._codes.has_subject(text) or self._quantity(text) is not None
+
+    def has_compound(self, text: str) -> bool:
+        if self._codes.has_compound(text) or self._attribute(text) is not None:
+            return True
+        column = self._attribute(text.partition("=")[0].rstrip("! "))
+        return column is not None and fold(text.partition("=")[2]) in map(
+            fold, categories(column)[1]
+        )
+
+    def clause(self, clause: Clause) -> Mask:
+        met, coded = np.zeros(len(self._attributes), bool), []
+        for term in clause.terms:
+            if (own := self._term(term)) is None:
+                coded.append(term)
+            else:
+                met |= own
+        if not coded:
+            if clause.excepted:
+                raise ValueError(f"In {str(clause)!r}, except must follow codes. Write '& not'.")
+            return met != clause.negated
+        if len(coded) == len(clause.terms):
+            clause = self._codes.with_sets_negated(clause)
+            coded = clause.terms
+        found = self._codes.clause(replace(clause, terms=coded))
+        warn(self._codes.blind_spot([found]))
+        held = self._features.blocks[0].values[:, np.flatnonzero(found.marks)]
+        return (met | (np.diff(held.indptr) > 0)) != clause.negated
+
+    def _term(self, term: Term) -> Mask | None:
+        """Who meets a term; None if it is one about codes."""
+        if term.subject is None:
+            return self._labelled(term.choices[0])
+        if self._codes.has_name(str(term)):
+            return None
+        if (column := self._quantity(term.subject)) is not None:
+            return self._compared(column, term)
+        if self._codes.has_subject(term.subject) and term.sign in ("=", "!="):
+            return None
+        measured = self._features.journeys.vocabulary.query("measured")["name"]
+        near = did_you_mean(term.subject, [*self._attributes, *self._codes.fields, *measured])
+        raise ValueError(f"No attribute, field or measurement {term.subject!r}.{near}")
+
+    def _labelled(self, text: str) -> Mask | None:
+        """Words are sought in codes first, but "male" and "died" are not about a code's title."""
+        if self._codes.has_name(text) or (
+            words_of(text) not in (["male"], ["female"], ["death"])
+            and self._codes.term(Term(None, "=", [text]))
+        ):
+            return None
+        hits = []
+        for _, column in self._attributes.items():
+            level, levels = categories(column)
+            if len(levels) <= _MOST_LABELS:
+                marks = _catalog_of(column, level, levels).labelled(text)
+                hits += [np.append(marks, False)[level]] if marks.any() else []
+        return np.asarray(np.any(hits, axis=0)) if hits else None
+
+    def _attribute(self, name: str) -> pd.Series | None:
+        alike = sorted(
+            (c for c in self._attributes if fold(c) == fold(name)), key=lambda c: c != name
+        )
+        return self._attributes[alike[0]] if alike else None
+
+    def _quantity(self, subject: str) -> pd.Series | None:
+        """An attribute; or a measurement's mean, or its least or greatest reading."""
+        if (column := self._attribute(subject)) is not None:
+            return column
+        readings = [("mean", subject)]
+        if parts := _SUMMARY.fullmatch(subject):
+            readings.insert(
+                self.has_name(subject), (_SUMMARIES[parts[1].lower()], parts[2] or parts[3])
+            )
+        for summary, name in readings:
+            if (code := self._measurement(name.strip())) is not None:
+                return self._features.of_readings(code)[summary].rename(subject)
+        return None
+
+    def _measurement(self, name: str) -> int | None:
+        """The one measured code with this name or this title."""
+        table = self._codes.table[self._features.journeys.vocabulary["measured"]]
+        for hits in (
+            table["name"] == name,
+            *(table[c].map(fold) == fold(name) for c in ("name", "value", "title")),
+        ):
+            if hits.sum() > 1:
+                raise ValueError(
+                    f"{name!r} could be {' or '.join(table['name'][hits][:3])}. Name one."
+                )
+            if hits.any():
+                return int(hits.idxmax())
+        return None
+
+    def _compared(self, column: pd.Series, term: Term) -> Mask:
+        """A missing value meets no comparison. After a bar may come a condition of its own."""
+        met, others = np.zeros(len(column), bool), np.zeros(len(column), bool)
+        for at, text in enumerate(term.choices):
+            try:
+                met |= _meets(column, "=" if term.sign == "!=" else term.sign, text)
+            except NoMatchError as error:
+                with suppress(ValueError):
+                    if at and term.sign == "=":
+                        others |= self.clause(Clause(False, [Term(None, "=", [text])]))
+                        continue
+                raise error
+        return column.notna().to_numpy() & ~met if term.sign == "!=" else met | others
 
 
-def _named(names: pd.Series, pattern: str) -> NDArray[np.bool_]:
-    """The codes written so, with or without their column's name; `*` at the end is a prefix."""
-    exact = re.escape(pattern.removesuffix("*")) + (".*" if pattern.endswith("*") else "")
-    found: NDArray[np.bool_] = names.str.fullmatch(f"(?:.*=)?{exact}", case=False).to_numpy(bool)
-    return found
-
-
-def _compared(column: pd.Series, sign: str, value: str) -> NDArray[np.bool_]:
-    compare = _COMPARISONS[sign]
+def _meets(column: pd.Series, sign: str, text: str) -> Mask:
+    if pd.api.types.is_datetime64_any_dtype(column):
+        when = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=column.dt.tz is not None)
+        if pd.isna(when):
+            raise NoMatchError(
+                f"{column.name} holds dates. Write one like 2024-01-31, not {text!r}."
+            )
+        return COMPARE[sign](column, when).to_numpy(bool)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        number = pd.to_numeric(value, errors="coerce")
-        if pd.isna(number):
-            raise ValueError(f"{column.name} holds numbers, and {value!r} is not one.")
+        bound = pd.to_numeric(text, errors="coerce")
+        if pd.isna(bound):
+            raise NoMatchError(f"{column.name} holds numbers, and {text!r} is not one.")
         numbers = column.to_numpy(np.float64, na_value=np.nan)
-        return np.asarray(compare(numbers, number) & ~np.isnan(numbers))
-    if sign not in ("=", "!="):
+        # The mean of three readings of 3.6 is 3.6, whatever floating point makes of it.
+        is_single = str(column.dtype).lower() == "float32"
+        on_it = np.isclose(numbers, bound, rtol=1e-7 if is_single else 1e-14, atol=0)
+        return np.asarray(COMPARE[sign](np.where(on_it, bound, numbers), bound))
+    if sign != "=":
         raise ValueError(f"{column.name} holds categories: compare it with = or !=.")
     level, levels = categories(column)
-    wanted = [index for index, text in enumerate(levels) if text.casefold() == value.casefold()]
-    if not wanted:
-        raise ValueError(f"No patient has {column.name}={value}.{did_you_mean(value, levels)}")
-    return np.asarray(compare(np.isin(level, wanted), True) & (level >= 0))
+    found = _catalog_of(column, level, levels).either([Term(str(column.name), "=", [text])])
+    return np.append(found.marks, False)[level]
+
+
+def _catalog_of(column: pd.Series, level: NDArray[np.int64], levels: list[str]) -> Catalog:
+    name, counts = str(column.name), np.bincount(level[level >= 0], minlength=len(levels))
+    table = pd.DataFrame({"value": levels, "key": levels, "count": counts})
+    table = table.assign(name=[f"{name}={v}" for v in levels], field=name, title="", system="")
+    return Catalog(table, {name: "category"}, nobody="No patient has")

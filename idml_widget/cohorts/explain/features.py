@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from idml_widget.data.journeys import Journeys
+from idml_widget.data.tables.frames import cell_text
 
 _MOST_CATEGORIES = 50
+_MOST_SUMMARIES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,7 @@ class Features:
     def __init__(self, journeys: Journeys) -> None:
         self.journeys = journeys
         self.n_visits = np.diff(journeys.visit_starts)
+        self._summaries: dict[int, pd.DataFrame] = {}
 
     @cached_property
     def visit_position(self) -> NDArray[np.float32]:
@@ -71,6 +74,26 @@ class Features:
 
     def block(self, kind: str) -> Block | None:
         return next((block for block in self.blocks if block.kind == kind), None)
+
+    def of_readings(self, code: int) -> pd.DataFrame:
+        """For each patient, a summary of one row of the vocabulary over all its events as read.
+
+        The columns are the number of distinct `times`, the `spread` from the first to the last, and
+        the `mean`, `min` and `max` of the values. No block has these, so explanations show none.
+        """
+        if code not in self._summaries:
+            own = self.journeys.readings([code]).groupby("row")
+            table = own["value"].agg(["mean", "min", "max"])
+            table["times"], table["spread"] = (
+                own["time"].nunique(),
+                own["time"].max() - own["time"].min(),
+            )
+            table = table.reindex(range(len(self.journeys))).fillna({"times": 0})
+            self._summaries = {
+                **dict(list(self._summaries.items())[-_MOST_SUMMARIES:]),
+                code: table,
+            }
+        return self._summaries[code]
 
     def _event_blocks(self) -> Iterator[Block]:
         journeys, vocabulary = self.journeys, self.journeys.vocabulary
@@ -147,7 +170,9 @@ def categories(column: pd.Series) -> tuple[NDArray[np.int64], list[str]]:
     if column.dtype == object:  # may hold lists, which cannot be counted as they are
         column = column.map(str, na_action="ignore")
     level, levels = pd.factorize(column, sort=True)
-    return level, [f"{value:g}" if isinstance(value, float) else str(value) for value in levels]
+    return level, [
+        cell_text(value) or "" if isinstance(value, float) else str(value) for value in levels
+    ]
 
 
 def _numbers(kind: str, table: pd.DataFrame) -> Block:

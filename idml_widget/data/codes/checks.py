@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem
+from idml_widget.data.columns.cells import shape
 
 READ_AS_TEXT = (
     "Read the column as text, as in pandas.read_csv(path, dtype=str), or pass the path of the "
@@ -18,17 +19,17 @@ def check_codes(
     if marks := _marks_of_numbers(system, valid, invalid, written):
         raise ValueError(
             f"The {system.label} codes of {field!r} seem to have been numbers once, which loses "
-            f"zeros: one reads {min(marks)!r}. {READ_AS_TEXT} If the code is right, write it with "
-            "its dot."
+            f"zeros: one has the form {shape(min(marks))}. {READ_AS_TEXT} If it is right, "
+            "write it with its dot."
         )
-    kin = next(s for s in SYSTEMS.values() if s.kind == system.kind and s != system)
+    kin = next(s for s in SYSTEMS.values() if s.kind == system.kind and s.version != system.version)
     foreign = {text for text in invalid if kin.bare(text) in kin.titles()}
     if len(foreign) > len(valid) / 20 or len(invalid) > max(len(valid), 2):
         other = f" Some are {kin.label}." if foreign else ""
         raise ValueError(
-            f"{field!r} holds codes that are not {system.label}, such as "
-            f"{min(foreign or invalid)!r}.{other} Check systems=, or for a mix of ICD-9 and ICD-10 "
-            "pass version=, the column that says which."
+            f"{field!r} holds codes that are not {system.label}, one of the form "
+            f"{shape(min(foreign or invalid))}.{other} Check systems=, or for a mix of ICD-9 and "
+            "ICD-10 pass version=, the column that says which."
         )
 
 

@@ -172,6 +172,11 @@ def comorbidities(index: str, version: int, code: str) -> list[tuple[str, str]]:
     return [group for n in range(3, len(code) + 1) for group in by_start.get(code[:n], ())]
 
 
+def starts_of_comorbidity(index: str, version: int, name: str) -> list[str]:
+    """What the codes of one group start with."""
+    return [start for start, groups in _by_start(index, version).items() if name in dict(groups)]
+
+
 @cache
 def _by_start(index: str, version: int) -> dict[str, list[tuple[str, str]]]:
     groups: dict[str, list[tuple[str, str]]] = {}

@@ -1,7 +1,7 @@
 """A field: the codes or categories in one or more columns, numbered as they are met."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,16 +12,29 @@ from numpy.typing import NDArray
 
 from idml_widget.data import limits
 from idml_widget.data.codes.checks import READ_AS_TEXT, check_codes
-from idml_widget.data.codes.groups import groups_of
+from idml_widget.data.codes.groups import groups_of, levels_of
 from idml_widget.data.codes.systems import SYSTEMS, CodeSystem, system_of_version
-from idml_widget.data.columns.cells import FILLER, MISSING_WORDS, as_text, is_number, single
+from idml_widget.data.columns.cells import (
+    FILLER,
+    MISSING_WORDS,
+    as_text,
+    check_unrounded,
+    is_number,
+    shape,
+    single,
+)
 from idml_widget.data.ragged import pick, starts_of
 from idml_widget.data.tables import Batch, Table
 from idml_widget.data.tables.frames import plain
+from idml_widget.data.tables.names import fold
 
 GROUP = "group"
 """Stands in place of a system for a CCS group or chapter, which no prefix of a code may match."""
 
+TICKS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "checked"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", "n", "unchecked"), False),
+}
 _JOINER = "\x1f"
 _LIST = re.compile(r"""[\[({]\s*((?:'[^']*'|"[^"]*")(?:[,\s]+(?:'[^']*'|"[^"]*"))*)?,?\s*[\])}]""")
 
@@ -43,6 +56,8 @@ class Field:
     systems: Mapping[str, CodeSystem | None]
     """Each of the field's columns, with its code system."""
     is_category: bool = False
+    is_ticks: bool = False
+    """Whether each column is a tick box, whose name is the code."""
     version: str | None = None
     separator: str | None = None
     roll_up: str | None = None
@@ -56,6 +71,7 @@ class Field:
         self._spellings: dict[CodeSystem | None, dict[str, tuple[int, ...]]] = {}
         self._mixed = bool(self.version) or len(set(self.systems.values())) > 1
         self.invalid: dict[str, CodeSystem] = {}
+        self.has_lists = False
 
     @property
     def columns(self) -> list[str]:
@@ -94,14 +110,30 @@ class Field:
             return []
         groups = [own for own in groups_of(system, code.key, self.roll_up) if own[0] != code.key]
         if self.roll_up == "category":
-            return [self._describe(name, system) for name, _ in groups]
+            return [self.describe(name, system) for name, _ in groups]
         return [Code(name, title, GROUP, name) for name, title in groups]
+
+    def ungrouped(self) -> list[Code]:
+        """The codes that a classification of all codes has no place for."""
+        return [
+            code
+            for code in (self.codes if self.roll_up in ("ccs", "chapter") else ())
+            if code.system
+            and self.roll_up in levels_of(SYSTEMS[code.system])
+            and not self.groups(code)
+        ]
+
+    def spellings(self) -> Iterator[tuple[str, str, Code | None]]:
+        """Each version and cell that was met, as written, with its code."""
+        for text, held in (own for known in self._spellings.values() for own in known.items()):
+            version, _, cell = text.rpartition(_JOINER)
+            yield version, cell.strip(), self.codes[held[0]] if held else None
 
     def check(self) -> None:
         """Once all is read, refuse codes that are damaged or of another system."""
-        undotted = {
-            text.rpartition(_JOINER)[2].strip() for s in self._spellings.values() for text in s
-        }
+        undotted = {cell for _, cell, _ in self.spellings()}
+        own = pa.array([code.key for code in self.codes if not code.system], pa.string())
+        check_unrounded(own if not self.is_category else own[:0], f"codes of {self.name!r}")
         for system in SYSTEMS.values():
             valid = {code.key for code in self.codes if code.system == system.name}
             invalid = {text for text, own in self.invalid.items() if own == system}
@@ -114,7 +146,7 @@ class Field:
         cells, rows = plain(batch.cells[column]), np.arange(len(batch), dtype=np.int32)
         if hasattr(cells.type, "value_field") and not self.is_category:
             rows = np.repeat(rows, pc.list_value_length(cells).fill_null(0).to_numpy())
-            cells = plain(cells.flatten())
+            cells, self.has_lists = plain(cells.flatten()), True
         cells = single(cells, column)
         numeric = is_number(cells.type) or table.mixes_in_numbers(column)
         if pa.types.is_floating(cells.type):
@@ -127,26 +159,53 @@ class Field:
                 f"Column {column!r} holds ICD codes as numbers, so zeros may be lost: 0389 becomes "
                 f"389, and 250.00 becomes 250. {READ_AS_TEXT}"
             )
+        if self.is_ticks:
+            rows = rows[self._ticked(cells, column)]
+            return rows, pa.repeat(column, len(rows))
         if self.version:
             versions = as_text(batch.cells[self.version]).fill_null("").take(rows)
             cells = pc.binary_join_element_wise(versions, as_text(cells), _JOINER)
         return rows, cells
 
+    def _ticked(self, cells: pa.Array, column: str) -> NDArray[np.bool_]:
+        texts, places = _distinct([cells]) if len(cells) else ([], np.empty(0, np.int32))
+        ticks = [
+            TICKS.get(fold(t), None if t.strip() not in {"", *self.missing} else False)
+            for t in texts
+        ]
+        if None in ticks:
+            raise ValueError(
+                f"The columns of {self.name!r} begin as tick boxes, but {column!r} also holds "
+                "other values. List those in missing=, or use the columns as categories."
+            )
+        return np.array(ticks, bool)[places]
+
     def _learn(self, text: str, column_system: CodeSystem | None) -> tuple[int, ...]:
         system, version, cell = column_system, "", text
         if self.version:
-            version, _, cell = text.partition(_JOINER)
-            system = system_of_version(version, system.kind if system else "diagnosis")
+            version, _, cell = (part.strip() for part in text.partition(_JOINER))
+            version = "" if version in self.missing or FILLER.fullmatch(version) else version
+            system = system_of_version(version, column_system)
         pieces = [p for p in self._split(cell.strip(), system) if p and p not in self.missing]
-        if pieces and self.version and not version.strip():
-            raise ValueError(
-                f"Code {pieces[0]!r} has no version in column {self.version!r}. Fill in 9 or 10."
-            )
-        prefix = f"{version.strip()}/" if self.version and system is None else ""
+        self.has_lists |= len(pieces) > 1
+        if pieces and self.version and not version:
+            system = self._only_system(pieces[0], column_system)
+        prefix = f"{version}/" if self.version and system is None else ""
         numbers = tuple(self._number(prefix + piece, system) for piece in pieces)
-        if len(numbers) == 1:  # Lists seldom repeat, and would only fill the memory.
+        if len(numbers) <= 1:  # Lists seldom repeat, and would only fill the memory.
             self._spellings[column_system][text] = numbers
         return numbers
+
+    def _only_system(self, written: str, usual: CodeSystem | None) -> CodeSystem:
+        """For a code with no version: the one version that has it."""
+        both = filter(None, (system_of_version(version, usual) for version in ("9", "10")))
+        fits = [system for system in both if system.has_start(system.bare(written) or "~")]
+        if len(fits) != 1:
+            raise ValueError(
+                f"A code of the form {shape(written)} has no version in column {self.version!r}. "
+                "Fill in 9 or 10."
+            )
+        return fits[0]
 
     def _split(self, cell: str, system: CodeSystem | None) -> list[str]:
         if self.is_category:
@@ -163,13 +222,13 @@ class Field:
         # A spreadsheet with decimal commas writes 250.00 as 250,00.
         if re.fullmatch(r"\d+,\d\d?", cell) and system.bare(cell.replace(",", ".")):
             return [cell.replace(",", ".")]
-        pieces = re.findall(r"[^\s,;|\[\]{}]+", cell.strip("-"))
+        pieces = re.findall(r"[^\s,;|+\[\]{}]+", cell.strip("-"))
         return pieces if all(map(system.bare, pieces)) else [cell]
 
     def _number(self, written: str, system: CodeSystem | None) -> int:
         bare = system.bare(written) if system else None
         if system and bare:
-            code = self._describe(bare, system, written)
+            code = self.describe(bare, system, written)
         else:
             if system:
                 self.invalid[written] = system
@@ -188,7 +247,7 @@ class Field:
             )
         return self._numbers[code.value]
 
-    def _describe(self, bare: str, system: CodeSystem, written: str = "") -> Code:
+    def describe(self, bare: str, system: CodeSystem, written: str = "") -> Code:
         value = system.dotted(bare)
         own = self.titles.get(value) or self.titles.get(bare) or self.titles.get(written)
         # V codes exist in both versions with the dot in the same place.

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from functools import cache
 
 from idml_widget.data.codes import ccsr
-from idml_widget.data.codes.comorbidities import INDICES, comorbidities
+from idml_widget.data.codes.comorbidities import INDICES, comorbidities, starts_of_comorbidity
 from idml_widget.data.codes.systems import CodeSystem, data_file
 
 LEVELS = ("category", "ccs", "chapter", *INDICES)
@@ -73,15 +73,47 @@ def groups_of(system: CodeSystem, code: str, level: str) -> list[tuple[str, str]
     if level == "ccs":
         return (_ccs() if system.version == 9 else ccsr.categories()).get(code, [])
     chapters = _chapters(system.name)
-    at = bisect_right(chapters, code, key=lambda chapter: chapter[0].partition("-")[0].ljust(2))
-    return chapters[at - 1 : at]
+    at = bisect_right(chapters, code, key=lambda chapter: chapter[0].partition("-")[0])
+    # A code between two chapters, such as the WHO's F00 under ICD-10-CM, goes by its letter.
+    around = chapters[max(at - 1, 0) : at + 1]
+    return [own for own in around if own[0][0] <= code[0] <= own[0].partition("-")[2][0]][:1]
+
+
+def known_codes(system: CodeSystem, level: str | None) -> set[str]:
+    """Every bare code that has a title or, at this level, a group."""
+    if level != "ccs" or level not in levels_of(system):
+        return system.known()
+    listed = _ccs() if system.version == 9 else ccsr.categories()
+    return system.known() | set(filter(system.bare, listed))
+
+
+def starts_of_group(system: CodeSystem, level: str, group: str) -> list[str]:
+    """The starts of the codes in a group. CCS groups are lists of whole codes, and have none."""
+    if level not in levels_of(system) or level == "ccs":
+        return []
+    if level in INDICES:
+        return starts_of_comorbidity(level, system.version, group)
+    if level == "category":
+        return [group.removesuffix(" (ICD-9)")]
+    return [stem for stem in _stems(system) if group in dict(groups_of(system, stem, level))]
+
+
+@cache
+def _stems(system: CodeSystem) -> list[str]:
+    return sorted({code[: system.stem_length(code)] for code in system.known()})
 
 
 @cache
 def _chapters(system: str) -> list[tuple[str, str]]:
-    if system != "icd10cm":
-        return list((_ICD9_CHAPTERS if system == "icd9cm" else _ICD9_PROCEDURE_CHAPTERS).items())
-    return sorted(json.loads(data_file("icd10cmchapters.json").read_bytes()).items())
+    if system == "icd10":
+        import simple_icd_10 as who
+
+        names = filter(who.is_chapter, who.get_all_codes())
+        blocks = {who.get_description(name): who.get_children(name) for name in names}
+        return sorted((f"{own[0][:3]}-{own[-1][-3:]}", title) for title, own in blocks.items())
+    if system == "icd10cm":
+        return sorted(json.loads(data_file("icd10cmchapters.json").read_bytes()).items())
+    return list((_ICD9_CHAPTERS if system == "icd9cm" else _ICD9_PROCEDURE_CHAPTERS).items())
 
 
 @cache

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
-from idml_widget.data.codes.field import Field
+from idml_widget.data.codes.field import TICKS, Field
 from idml_widget.data.codes.groups import LEVELS
 from idml_widget.data.codes.systems import (
     KINDS,
     SYSTEMS,
     CodeSystem,
     find_system,
-    system_of_version,
 )
-from idml_widget.data.columns.cells import MISSING_WORDS
+from idml_widget.data.columns.cells import MISSING_WORDS, as_text
 from idml_widget.data.columns.ids import id_texts
 from idml_widget.data.tables import Table
 from idml_widget.data.tables.names import columns_like, fold
@@ -53,7 +53,9 @@ class CodeOptions:
         for option in ("systems", "version", "roll_up"):
             _check_keys(option, getattr(self, option), columns)
         fields = [self._field(table, name, own, missing) for name, own in columns.items()]
-        if self.roll_up and not any(any(f.systems.values()) and f.roll_up for f in fields):
+        if self.roll_up and not any(
+            (f.version or any(f.systems.values())) and f.roll_up for f in fields
+        ):
             raise ValueError("roll_up needs to know the codes: pass systems='icd10cm' or the like.")
         return fields
 
@@ -92,6 +94,7 @@ class CodeOptions:
             separator=self.separator,
             roll_up=roll_up,
             missing=missing,
+            is_ticks=not (version or any(systems.values())) and _are_ticks(table, columns),
             titles={**table.attrs.get("code_titles", {}), **self.titles_of(name)},
         )
 
@@ -109,17 +112,27 @@ def _system(name: str | None, version: str | None) -> CodeSystem | None:
         return find_system(name) if name else None
     if not version:
         raise ValueError(f"systems={name!r} needs version=, the column that holds 9 or 10.")
-    return system_of_version("10", name)
+    return SYSTEMS["icd10cm" if name == "diagnosis" else "icd10pcs"]
 
 
 def _noted(table: Table, column: str) -> CodeSystem | None:
     """The system that a loader noted on its DataFrame, unless the column has since been recoded."""
     system = SYSTEMS.get(table.attrs.get("code_systems", {}).get(column))
-    batch = next(table.batches([column]), None) if system else None
-    if system is None or batch is None:
+    if system is None:
         return None
-    sample = batch.cells[column].drop_null()[:100].to_pylist()
+    sample = table.head([column])[column].drop_null()[:100].to_pylist()
     return system if 2 * sum(not system.bare(str(c)) for c in sample) <= len(sample) else None
+
+
+def _are_ticks(table: Table, columns: Sequence[str]) -> bool:
+    """Whether these are the columns of a form's tick boxes, by their first rows."""
+    if len(columns) < 2 and "___" not in columns[0]:
+        return False
+    cells = [own.drop_null() for own in table.head(columns).values()]
+    if any(pa.types.is_nested(own.type) for own in cells):
+        return False
+    texts = {fold(text) for own in cells for text in as_text(own.unique()).to_pylist()} - {""}
+    return bool(texts & TICKS.keys()) and texts <= {*TICKS, *map(fold, MISSING_WORDS)}
 
 
 def _check_keys(option: str, given: PerField, columns: Mapping[str, Sequence[str]]) -> None:

@@ -40,7 +40,9 @@ def choose_bands(name: str, values: NDArray[np.float64], bins: Bins) -> list[Ban
     n_bands = _USUAL_BANDS if bins is None else int(bins)
     if not 2 <= n_bands <= _MOST_BANDS:
         raise ValueError(f"{name!r} needs from 2 to {_MOST_BANDS:,} bands, not {n_bands}.")
-    if bins is None and _AGE.fullmatch(name) and len(distinct) and 30 <= distinct[-1] <= 125:
+    # MIMIC-III masks ages over 89 as about 300.
+    oldest = distinct[(distinct < 290) | (distinct > 320)].max(initial=0)
+    if bins is None and _AGE.fullmatch(name) and 30 <= oldest <= 125:
         return _between(list(range(10, 100, 10)), whole, distinct[0] >= 0)
     if len(distinct) <= n_bands:
         return [Band(_shown(value), value, value) for value in distinct]

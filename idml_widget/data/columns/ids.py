@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from idml_widget.data.columns.cells import Column, is_number
+from idml_widget.data.columns.cells import Column, check_unrounded, is_number
 from idml_widget.data.tables.frames import cell_text
 
 
@@ -25,9 +25,10 @@ def read_ids(column: Column) -> tuple[pd.Index, NDArray[np.int32]]:
                 f"The ids in column {column.name!r} were stored as decimals too short to tell "
                 "them apart. Read the column as text: pandas.read_csv(path, dtype=str)."
             )
-    text, positions = column.text()
-    encoded = text.dictionary_encode()
+    texts = column.text()
+    encoded = texts.cells.dictionary_encode()
     distinct = encoded.chunks[-1].dictionary
+    check_unrounded(distinct, f"ids in column {column.name!r}")
     keys = pa.table({"length": pc.utf8_length(distinct), "text": distinct})
     order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
     rank = np.full(len(order) + 1, -1, np.int32)
@@ -39,7 +40,7 @@ def read_ids(column: Column) -> tuple[pd.Index, NDArray[np.int32]]:
         ids = ids.cast(kind if whole or pa.types.is_integer(cells.type) else pa.string())
     index = pd.Index(ids.to_pandas(), name=column.name)
     ranks = [rank.take(chunk.indices.fill_null(-1).to_numpy()) for chunk in encoded.chunks]
-    return index, np.concatenate(ranks)[positions]
+    return index, np.concatenate(ranks)[texts.positions]
 
 
 def id_texts(ids: Iterable[object]) -> pd.Index:

@@ -23,6 +23,8 @@ class JourneyOptions:
     attributes: Source
     dayfirst: bool | None
     decimal: str | None
+    encoding: str | None
+    unit: str | None
     coding: CodeOptions
 
     def wanted(self) -> list[str]:
@@ -44,6 +46,10 @@ class JourneyColumns:
     value: str | None
     measures: list[str]
     attributes: list[str]
+
+    def kind_of(self, field: Field) -> str:
+        """What stands before the `=` in the names of a field's codes, if anything."""
+        return field.name if len(self.fields) > 1 else ""
 
 
 def choose_columns(table: Table, options: JourneyOptions) -> JourneyColumns:

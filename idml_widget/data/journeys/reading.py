@@ -1,8 +1,7 @@
 """From a table of events to the arrays of a `Journeys`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,81 +11,53 @@ from numpy.typing import NDArray
 from idml_widget.data import limits
 from idml_widget.data.codes.field import Field
 from idml_widget.data.columns.cells import Column, columns_of, read_numbers
+from idml_widget.data.columns.dates import Floats
 from idml_widget.data.columns.ids import read_ids
 from idml_widget.data.columns.times import read_times
 from idml_widget.data.journeys.attributes import earliest_values, read_attributes
+from idml_widget.data.journeys.data import JourneyData, Origin, Step
 from idml_widget.data.journeys.options import (
     JourneyColumns,
     JourneyOptions,
     choose_columns,
     names_columns,
 )
-from idml_widget.data.journeys.visits import Visits, gather_visits
+from idml_widget.data.journeys.visits import Events, by_patient, gather_visits
+from idml_widget.data.journeys.vocabulary import Word, grouped, own_groups, rolled_up
+from idml_widget.data.queries import Choice
 from idml_widget.data.ragged import pick, starts_of
-from idml_widget.data.summary import listed
+from idml_widget.data.summary import code_notes, listed
 from idml_widget.data.tables import Source, Table, open_table
 from idml_widget.data.tables.names import as_list, fold
 from idml_widget.progress import Job, Progress
 
+_PLACEHOLDERS = "rows with a placeholder date"
 _TOO_MANY = "Keep the patients or years that you need, or draw a sample of patients, first."
 
 _Pairs = list[list[tuple[NDArray[np.int32], NDArray[np.int32]]]]
 
 
-@dataclass(frozen=True)
-class JourneyData:
-    """Everything that a `Journeys` holds."""
-
-    ids: pd.Index
-    vocabulary: pd.DataFrame
-    visits: Visits
-    dated: bool
-    attributes: pd.DataFrame
-    left_out: dict[str, int]
-    n_invalid: int
-    source: str
-
-
-class _Word(NamedTuple):
-    name: str
-    title: str
-    kind: str
-    code: str
-    system: str
-
-
 @dataclass
-class _Events:
+class _Coded:
     """One entry per code in a row. `codes` count into `words`, which may repeat a name."""
 
     rows: NDArray[np.int32]
     codes: NDArray[np.int32]
-    values: NDArray[np.float32] | None
-    words: list[_Word]
+    values: Floats | None
+    words: list[Word]
+    measures: dict[str, Word]
+    groups: dict[str, tuple[str, Choice]]
+    written: dict[str, str]
 
-    def keep(self, kept: NDArray[np.bool_]) -> None:
-        if not kept.all():
-            self.rows, self.codes = self.rows[kept], self.codes[kept]
-            self.values = None if self.values is None else self.values[kept]
-
-    def renumber(self) -> pd.DataFrame:
-        """Make `codes` count into a vocabulary in order of name, whatever the order of the rows."""
-        used = np.zeros(len(self.words), bool)
-        used[self.codes] = True
-        by_name = {self.words[at].name: self.words[at] for at in np.flatnonzero(used)}
-        vocabulary = pd.DataFrame(sorted(by_name.values()))
-        places = pd.Index(vocabulary["name"]).get_indexer([word.name for word in self.words])
-        self.codes = places.astype(np.int32)[self.codes]
-        measured = np.zeros(len(vocabulary), bool)
-        if self.values is not None:
-            measured[self.codes[~np.isnan(self.values)]] = True
-        vocabulary.insert(2, "measured", measured)
-        return vocabulary
+    def take(self, entries: NDArray[np.integer] | NDArray[np.bool_]) -> None:
+        self.rows = self.rows[entries]
+        self.codes = self.codes[entries]
+        self.values = None if self.values is None else self.values[entries]
 
 
 def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
     """Read, check and order a table of events."""
-    table = open_table(source, options.wanted())
+    table = open_table(source, options.wanted(), options.encoding)
     layout = choose_columns(table, options)
     whole = [layout.patient, layout.time, layout.value, *layout.measures, *layout.attributes]
     columns = columns_of(table, whole)
@@ -104,19 +75,22 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
     ids, patients = read_ids(columns[layout.patient])
     release(layout.patient)
     yield Progress("Checking events", 1, 3)
-    times = read_times(
+    times, clock = read_times(
         columns[layout.time],
         dayfirst=options.dayfirst,
         decimal=options.decimal,
         window=options.window,
+        unit=options.unit or table.attrs.get("time_units", {}).get(layout.time),
     )
     release(layout.time)
-    span = 0.0 if options.window is None else times.span(options.window)
+    window = 0.0 if options.window is None else clock.span(options.window)
+    if not window >= 0:
+        raise ValueError(f"window must be zero or more, not {options.window!r}.")
     yield Progress("Checking events", 2, 3)
-    events = _events(layout, pairs, columns, options, left_out)
+    coded = _coded(layout, pairs, columns, options, left_out)
     columns.clear()
     pairs.clear()
-    usable = _usable_rows(patients, times.values, events.rows, left_out)
+    usable = _usable_rows(patients, times, clock.real, coded.rows, left_out)
     if not usable.any():
         reasons = f" Left out: {listed(left_out)}." if left_out else ""
         raise ValueError(f"No row of {table.name} has a patient, a time and a code.{reasons}")
@@ -124,29 +98,55 @@ def read_journeys(source: Source, options: JourneyOptions) -> Job[JourneyData]:
     has_events = np.zeros(len(ids), bool)
     has_events[patients[usable]] = True
     without_events, ids = ids[~has_events], ids[has_events].rename(options.patient)
-    patients = np.where(usable, (np.cumsum(has_events, dtype=np.int32) - 1)[patients], -1)
-    attributes = earliest_values(inline, patients, times.values, ids, options.decimal)
+    if len(without_events):
+        numbers = np.where(has_events, np.cumsum(has_events, dtype=np.int32) - 1, -1)
+        patients = np.where(patients < 0, patients, numbers[patients])
+    attributes = earliest_values(inline, patients, times, ids, options.decimal)
     if options.attributes is not None and not names_columns(options.attributes, table):
-        attributes, others = read_attributes(
-            options.attributes, layout.patient, ids, options.decimal
+        attributes = read_attributes(
+            options.attributes, layout.patient, ids, options.decimal, options.encoding
         )
-        without_events = without_events.astype(str).union(others.astype(str))
+        without_events = without_events.astype(str).union(attributes.others.astype(str))
     if len(without_events):
         left_out["patients with no events"] = len(without_events)
 
-    events.keep(usable[events.rows])
-    vocabulary = events.renumber()
-    patients, times = patients[events.rows], replace(times, values=times.values[events.rows])
-    visits = yield from gather_visits(patients, times.values, events.codes, events.values, span)
+    if not usable.all():
+        coded.take(usable[coded.rows])
+    starts, order = by_patient(patients[coded.rows])
+    coded.take(order)
+    times = times[coded.rows]
+    words = pd.DataFrame(coded.words)
+    words.insert(2, "measured", False)
+    events, vocabulary = Events(starts, times, coded.codes, coded.values).renumbered(words)
+    origin = Origin(
+        name=table.name,
+        columns=layout,
+        clock=clock,
+        measures=coded.measures,
+        groups=coded.groups,
+        written=coded.written,
+        capped=attributes.capped,
+        attribute_id=attributes.id_column,
+        has_placeholders=_PLACEHOLDERS in left_out,
+    )
+    del order, coded, patients
+    visits = yield from gather_visits(events, window, clock.scale)
+    read = Step(
+        "read", f"Read from {table.name}", patients=len(ids), events=len(visits.event_codes)
+    )
     return JourneyData(
         ids=ids,
         vocabulary=vocabulary,
-        visits=replace(visits, visit_times=visits.visit_times / times.unit),
-        dated=times.kind == "date",
-        attributes=attributes,
+        events=events,
+        visits=visits,
+        clock=clock,
+        window=window,
+        attributes=attributes.table,
         left_out=left_out,
-        n_invalid=sum(len(field.invalid) for field in layout.fields),
-        source=table.name,
+        code_notes=code_notes(layout.fields, options.coding.groups, origin.groups),
+        origin=origin,
+        noun=table.attrs.get("patient_noun", "patient"),
+        steps=(read,),
     )
 
 
@@ -168,67 +168,85 @@ def _scan(table: Table, fields: Sequence[Field], columns: Mapping[str, Column]) 
     return pairs
 
 
-def _events(
+def _coded(
     layout: JourneyColumns,
     pairs: _Pairs,
     columns: Mapping[str, Column],
     options: JourneyOptions,
     left_out: dict[str, int],
-) -> _Events:
-    def numbers(name: str) -> NDArray[np.float32]:
+) -> _Coded:
+    written = {}
+
+    def numbers(name: str) -> Floats:
         read = read_numbers(columns[name], options.decimal)
         if read.n_words and np.isnan(read.values).all():
-            raise ValueError(f"Column {name!r} holds no numbers, only text like {read.word!r}.")
+            raise ValueError(f"Column {name!r} holds no numbers, only text as in {read.where}.")
         if read.n_words:
             left_out[f"values of {name} that are not numbers"] = read.n_words
-        return read.values.clip(-3e38, 3e38, out=read.values).astype(np.float32)
+        if columns[name].typed() is None:
+            written[name] = columns[name].decimal
+        return read.values.clip(-3e38, 3e38, out=read.values)
 
-    words: list[_Word] = []
+    met: list[list[Word]] = []
     rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     for field, own in zip(layout.fields, pairs, strict=True):
         field.check()
-        groups = [field.groups(code) or [code] for code in field.codes]
-        starts = starts_of(np.array([len(group) for group in groups], np.int64))
-        for at, met in own:
-            if starts[-1] > len(groups):
-                packed, entries = pick(starts, met)
-                at, met = at.repeat(np.diff(packed)), entries.astype(np.int32)
-            rows.append(at)
-            codes.append(met + np.int32(len(words)))
-        kind = field.name if len(layout.fields) > 1 else ""
-        for code in (code for group in groups for code in group):
-            name = f"{kind}={code.value}" if kind else code.value
-            words.append(_Word(name, code.title, kind, code.value, code.system))
-    values = []
+        rows += [at for at, _ in own]
+        codes += [code + np.int32(len(met)) for _, code in own]
+        met += [rolled_up(field, code, layout.kind_of(field)) for code in field.codes]
+    values, measures = [], {}
     if layout.value is not None:
         values = [numbers(layout.value)[np.concatenate(rows)]]
     elif layout.measures:
-        values = [np.full(sum(map(len, rows)), np.nan, np.float32)]
+        values = [np.full(sum(map(len, rows)), np.nan)]
     spelt = {fold(name): str(name) for name in as_list(options.value)}
     for name in layout.measures:
-        readings = numbers(name)
+        readings, shown = numbers(name), spelt.get(fold(name), name)
         rows.append(np.flatnonzero(~np.isnan(readings)).astype(np.int32))
-        codes.append(np.full(len(rows[-1]), len(words), np.int32))
+        codes.append(np.full(len(rows[-1]), len(met), np.int32))
         values.append(readings[rows[-1]])
-        shown = spelt.get(fold(name), name)
-        words.append(_Word(shown, options.coding.titles_of(name).get(shown, ""), "", shown, ""))
-    all_values = np.concatenate(values) if values else None
-    return _Events(np.concatenate(rows), np.concatenate(codes), all_values, words)
+        measures[name] = Word(shown, options.coding.titles_of(name).get(shown, ""), "", shown, "")
+        met.append([measures[name]])
+
+    groups = own_groups(met, options.coding.groups) if options.coding.groups and met else {}
+    words = grouped(met, groups)
+    coded = _Coded(
+        np.concatenate(rows),
+        np.concatenate(codes),
+        None if not values else values[0] if len(values) == 1 else np.concatenate(values),
+        [word for own_words in words for word in own_words],
+        measures,
+        groups,
+        written,
+    )
+    if len(coded.words) > len(words):  # A code in several groups is an event of each.
+        starts, entries = pick(starts_of(np.array([len(own) for own in words])), coded.codes)
+        coded.take(np.arange(len(coded.codes)).repeat(np.diff(starts)))
+        coded.codes = entries.astype(np.int32)
+    return coded
 
 
 def _usable_rows(
     patients: NDArray[np.int32],
-    times: NDArray[np.float64],
+    times: Floats,
+    real: tuple[float, float],
     coded_rows: NDArray[np.int32],
     left_out: dict[str, int],
 ) -> NDArray[np.bool_]:
-    """Rows with all three parts. Each other row is counted once, and an empty row not at all."""
+    """Rows with all three parts. Each other row is counted once, and an empty row not at all.
+
+    Placeholders among the times are set to NaN.
+    """
     has_patient, has_time, has_code = patients >= 0, ~np.isnan(times), np.zeros(len(times), bool)
     has_code[coded_rows] = True
+    is_placeholder = (times < real[0]) | (times >= real[1])
+    times[is_placeholder] = np.nan
+    timed = has_patient & has_time & ~is_placeholder
     counts = {
-        "rows with no patient": (~has_patient & (has_time | has_code)).sum(),
-        "rows with no time": (has_patient & ~has_time).sum(),
-        "rows with no code": (has_patient & has_time & ~has_code).sum(),
+        "rows with no patient": ~has_patient & (has_time | has_code),
+        "rows with no time": has_patient & ~has_time,
+        _PLACEHOLDERS: has_patient & is_placeholder,
+        "rows with no code": timed & ~has_code,
     }
-    left_out.update({reason: int(count) for reason, count in counts.items() if count})
-    return has_patient & has_time & has_code
+    left_out |= {why: int(np.count_nonzero(rows)) for why, rows in counts.items() if rows.any()}
+    return timed & has_code

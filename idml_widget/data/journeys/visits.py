@@ -1,12 +1,13 @@
 """Events in any order, gathered into each patient's visits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.data.ragged import run_starts, starts_of
+from idml_widget.data.ragged import Ints, run_starts, starts_of
 from idml_widget.progress import Job, Progress
 
 _BLOCK = 1 << 16
@@ -23,33 +24,60 @@ class Visits:
     event_values: NDArray[np.float32] | None
 
 
-def gather_visits(
-    patients: NDArray[np.int32],
-    times: NDArray[np.float64],
-    codes: NDArray[np.int32],
-    values: NDArray[np.float32] | None,
-    window: float,
-) -> Job[Visits]:
-    """The visits, given each event's patient, time, code and value. No patient may lack events.
+@dataclass(frozen=True)
+class Events:
+    """Each code as it was read, with its own time and value, in order of patient only."""
 
-    After one sort by patient, the work is done for a few patients at a time. That keeps it in
-    the processor's cache, and its memory small.
-    """
+    starts: NDArray[np.int64]
+    times: NDArray[np.float64]
+    codes: NDArray[np.int32]
+    values: NDArray[np.float64] | None
+
+    def take(self, starts: NDArray[np.int64], entries: Ints | NDArray[np.bool_]) -> "Events":
+        values = None if self.values is None else self.values[entries]
+        return Events(starts, self.times[entries], self.codes[entries], values)
+
+    def renumbered(self, words: pd.DataFrame) -> tuple["Events", pd.DataFrame]:
+        """These events and their vocabulary: the `words` that they use, once each and by name."""
+        used, measured = np.zeros((2, len(words)), bool)
+        used[self.codes] = True
+        if self.values is not None:
+            measured[self.codes[~np.isnan(self.values)]] = True
+        names = words["name"].to_numpy(object)
+        by_name = {names[at]: at for at in np.flatnonzero(used)}
+        vocabulary = words.iloc[[by_name[name] for name in sorted(by_name)]].reset_index(drop=True)
+        vocabulary["measured"] = vocabulary["name"].isin(names[measured])
+        places = pd.Index(vocabulary["name"]).get_indexer(names).astype(np.int32)
+        return replace(self, codes=places[self.codes]), vocabulary
+
+
+def by_patient(patients: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each patient's events start, and the order that puts them there."""
     order = patients.astype(np.int64) << 32
     order |= np.arange(len(order), dtype=np.int32)
     order.sort()
-    bounds = [*np.unique(np.searchsorted(order, order[::_BLOCK] >> 32 << 32)), len(order)]
-    blocks = []
-    for start, end in pairwise(bounds):
-        yield Progress("Ordering visits", int(start), len(order))
-        owners, own = order[start:end] >> 32, order[start:end] & 0xFFFFFFFF
-        n_visits, visit_times, visits = _find_visits(owners - owners[0], times[own], window)
-        own_values = None if values is None else values[own]
-        blocks.append((n_visits, visit_times, *_pack_events(visits, codes[own], own_values)))
-    del order
+    starts = np.searchsorted(order, np.arange((order[-1] >> 32) + 2) << 32)
+    order &= 0xFFFFFFFF
+    return starts, order
+
+
+def gather_visits(events: Events, window: float, scale: float) -> Job[Visits]:
+    """The visits, with their times divided by `scale`. No patient may lack events.
+
+    The work is done for a few patients at a time, which keeps it in the processor's cache.
+    """
+    starts, blocks = events.starts, []
+    firsts = np.searchsorted(starts, np.arange(0, starts[-1], _BLOCK), side="right") - 1
+    for first, end in pairwise([*np.unique(firsts), len(starts) - 1]):
+        yield Progress("Ordering visits", int(starts[first]), int(starts[-1]))
+        own = slice(starts[first], starts[end])
+        owners = np.arange(end - first).repeat(np.diff(starts[first : end + 1]))
+        n_visits, visit_times, visits = _find_visits(owners, events.times[own], window)
+        values = None if events.values is None else events.values[own].astype(np.float32)
+        blocks.append((n_visits, visit_times, *_pack_events(visits, events.codes[own], values)))
     n_visits, visit_times, n_events, codes, means = map(np.concatenate, zip(*blocks, strict=True))
-    kept_values = None if values is None else means
-    return Visits(starts_of(n_visits), visit_times, starts_of(n_events), codes, kept_values)
+    kept_values = None if events.values is None else means
+    return Visits(starts_of(n_visits), visit_times / scale, starts_of(n_events), codes, kept_values)
 
 
 def _find_visits(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from math import nan
 from typing import NamedTuple
 
@@ -12,10 +11,9 @@ from numpy.typing import NDArray
 
 from idml_widget.data.codes.field import GROUP, Code
 from idml_widget.data.columns.bins import Band
-from idml_widget.data.records import patterns
+from idml_widget.data.queries import Catalog
 from idml_widget.data.records.containment import implied_items
 from idml_widget.data.records.options import Reader, RecordColumns, RecordOptions
-from idml_widget.data.tables.names import as_list
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _TYPES = {"count": np.int64, "parent": np.int64, "low": np.float64, "high": np.float64}
@@ -63,8 +61,10 @@ def item_table(
     pairs = [(position[item], position[wider]) for item, wider in implies]
 
     fields = layout.fields
-    plain = _table(rows, pairs, groups) if options.coding.groups else None
-    for name, members in _own_groups(plain, fields, options).items():
+    wanted = options.coding.groups
+    own_groups = catalog_of(_table(rows, pairs, groups), layout).groups(wanted) if wanted else {}
+    for name, found in own_groups.items():
+        members = np.flatnonzero(found.marks).tolist()
         field, *others = {rows[member][0] for member in members}
         field = field if fields[field] == "set" and not others else "group"
         if (field, name) in position or fields.setdefault(field, "set") != "set":
@@ -79,16 +79,17 @@ def item_table(
     return Items(table, fields, implied, np.array(places, np.int32))
 
 
-def _own_groups(
-    items: pd.DataFrame | None, fields: Mapping[str, str], options: RecordOptions
-) -> dict[str, list[int]]:
-    groups: dict[str, list[int]] = {}
-    for name, wanted in (options.coding.groups or {}).items():
-        for pattern in as_list(wanted):
-            with suppress(patterns.NoMatchError):  # A code list has codes that nobody here has.
-                members = patterns.match(pattern, items, fields).tolist()
-                groups.setdefault(str(name), []).extend(members)
-    return groups
+def catalog_of(
+    items: pd.DataFrame, layout: RecordColumns, fields: Mapping[str, str] | None = None
+) -> Catalog:
+    """The items, ready to be named. Rows that were skipped may have held other code systems."""
+    systems = {
+        reader.name: {s.name for c in reader.columns if (s := reader.codes.systems[c])}
+        for reader in layout.readers
+        if not reader.codes.version
+    }
+    principal = [reader.name for reader in layout.readers if reader.name != reader.codes.name]
+    return Catalog(items, fields or layout.fields, principal, systems=systems)
 
 
 def _table(

@@ -42,6 +42,6 @@ class RowGroups:
     def _refuse(self, records: Ints, name: str) -> None:
         if len(records):
             raise ValueError(
-                f"The rows of record {self.ids[records[:1]].tolist()[0]!r} differ in {name!r}. "
-                "Give them one value, or pass the column among sets=."
+                f"Row {self.first[records[0]] + 1:,} and another row of its record differ in "
+                f"{name!r}. Give them one value, or pass the column among sets=."
             )

@@ -9,6 +9,7 @@ from typing import Any
 from idml_widget.data.codes.options import Groups, PerField
 from idml_widget.data.columns.bins import Bins
 from idml_widget.data.columns.cells import MISSING_WORDS
+from idml_widget.data.records.early_years import with_later_names
 from idml_widget.data.records.load_program import is_fixed_width, open_fixed_width
 from idml_widget.data.records.records import Records
 from idml_widget.data.tables import Columns, Source, Table, open_table
@@ -38,11 +39,15 @@ _TITLES = {
 _MISSING = {
     *MISSING_WORDS,
     *("invl", "incn", "INVL", "INCN"),
-    *(f"-{digit * width}" for digit in "98765" for width in range(1, 13)),
+    *(
+        f"-{digit * width}.{digit * decimals}".rstrip(".")
+        for digit in "98765"
+        for width in range(1, 13)
+        for decimals in range(8 * (width > 1) + 1)
+    ),
     # The special missing values of SAS and Stata, as their exports write them.
     *(mark for letter in "ABCN" for mark in (letter, f".{letter}", f".{letter.lower()}")),
 }
-_WEIGHTS = ("DISCWT", "DISCWT_U")
 _LATE_FIELDS = (
     r"(I10_)?N?PR|PRCCS|PRDAY\d*|(PCLASS_)?ORPROC|LOS(_X)?|TOTCHG(_X)?|DISP\w+|TRAN_OUT|\w*DRG\w*"
 )
@@ -65,12 +70,14 @@ def read_nis(
     roll_up: PerField = None,
     groups: Groups = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     verbose: bool = True,
 ) -> Records:
     """Read NIS Core files of any year, or a table laid out like them.
 
-    The fields are DX and PR, the principal ones DX1 and PR1, and those of ATYPE, ELECTIVE, DIED,
-    FEMALE, AGE and LOS that the table has. The survey's strata and hospitals are kept.
+    The fields are DX, with external causes, PR, the principal DX1 and PR1, and those of ATYPE,
+    ELECTIVE, DIED, FEMALE, AGE and LOS that the table has.
+    The survey's strata and hospitals are kept.
 
     Parameters
     ----------
@@ -84,7 +91,8 @@ def read_nis(
         Further fields, as for `Records`. Naming AGE or LOS in `numbers` changes its bands.
     weight
         The column of the records' `weights`, such as "TRENDWT" for trends, or None for none.
-    roll_up, groups, decimal, verbose
+        A year that lacks TRENDWT needs none, and has its DISCWT instead.
+    roll_up, groups, decimal, encoding, verbose
         As for `Records`.
 
     Examples
@@ -98,7 +106,8 @@ def read_nis(
     if fixed_width:
         table = open_fixed_width(source, load_program)
     else:
-        table = open_table(source, [r"(I10_)?DX\d+"], value_labels=False)
+        table = open_table(source, [r"(I10_)?DX\d+"], encoding, value_labels=False)
+    table = with_later_names(table, weight)
     if not _has(table, r"(I10_)?DX\d+"):
         raise ValueError(
             f"{table.name} has no diagnosis columns, DX1 or I10_DX1 and on. For 2015, join the "
@@ -119,7 +128,7 @@ def read_nis(
         table,
         categories=own_categories,
         numbers=own_numbers,
-        weight=next(iter(_present(table, *_WEIGHTS)), None) if weight == "DISCWT" else weight,
+        weight=None if weight == "DISCWT" and not _has(table, weight) else weight,
         # Each year is a sample of its own, and gives its hospitals new numbers.
         strata=_present(table, "YEAR", "NIS_STRATUM", "STRATUM") if hospitals else None,
         cluster=hospitals,
@@ -139,8 +148,8 @@ def read_nis(
     if not is_flag.all() and (fixed_width or is_flag.groupby(flags["field"]).nunique().max() > 1):
         cause = "Use the load program of the same year and file." if fixed_width else "Mend it."
         raise ValueError(
-            f"{table.name} holds {flags['name'][~is_flag].iloc[0]!r}, where the NIS has 0, 1 or a "
-            f"filler like -9. {cause}"
+            f"{flags['field'][~is_flag].iloc[0]} in {table.name} holds other values than the 0, 1 "
+            f"and fillers like -9 of the NIS. {cause}"
         )
     records._hold(replace(records._data, after_admission=_after_admission(records)))
     return records
@@ -167,7 +176,11 @@ def _has(table: Table, wanted: str) -> bool:
 
 def _code_options(table: Table, more: Mapping[str, Columns]) -> dict[str, Any]:
     fields = [name for name in ("DX", "PR") if _has(table, rf"(I10_)?{name}\d+")]
-    sets = {**{name: rf"(I10_)?{name}\d+" for name in fields}, **more}
+    sets: dict[str, Columns] = {name: rf"(I10_)?{name}\d+" for name in fields}
+    # External causes had columns of their own from 2003 to 2016, and are diagnoses in other years.
+    taken = [column for columns in more.values() for column in table.select(columns)]
+    causes = [c for c in columns_like(r"ECODE\d+|I10_ECAUSE\d+", table.columns) if c not in taken]
+    sets |= {"DX": [*as_list(sets["DX"]), *causes], **more}
     used = [column for columns in sets.values() for column in table.select(columns)]
     return {
         "sets": sets,

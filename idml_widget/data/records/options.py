@@ -34,6 +34,7 @@ class RecordOptions:
     labels: Mapping[str, Mapping[object, str]] | None = None
     missing: Collection[object] | None = None
     decimal: str | None = None
+    encoding: str | None = None
     coding: CodeOptions = field(default_factory=CodeOptions)
 
     def wanted(self) -> list[str]:

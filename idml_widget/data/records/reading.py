@@ -16,14 +16,16 @@ from numpy.typing import NDArray
 from idml_widget.data.columns.bins import Band, choose_bands
 from idml_widget.data.columns.cells import Column, columns_of, read_numbers
 from idml_widget.data.columns.ids import read_ids
+from idml_widget.data.queries import Catalog, NoMatchError, parse
 from idml_widget.data.ragged import Ints, pick, starts_of
-from idml_widget.data.records import patterns
-from idml_widget.data.records.arrays import count_items, holding, item_type, pack
-from idml_widget.data.records.items import item_table
+from idml_widget.data.records.arrays import count_items, item_type, pack
+from idml_widget.data.records.filters import Test, hints_of, passing, tests_of
+from idml_widget.data.records.items import catalog_of, item_table
 from idml_widget.data.records.merge_rows import RowGroups
 from idml_widget.data.records.options import RecordColumns, RecordOptions, choose_columns
 from idml_widget.data.records.scan import Scan
 from idml_widget.data.records.survey import Survey, read_survey
+from idml_widget.data.summary import code_notes
 from idml_widget.data.tables import Hint, Source, Table, open_table
 from idml_widget.data.tables.names import as_list
 from idml_widget.progress import Job, Progress
@@ -34,6 +36,7 @@ class RecordData:
     """Everything that a `Records` holds."""
 
     items: pd.DataFrame
+    catalog: Catalog
     fields: dict[str, Any]
     record_starts: NDArray[np.int64]
     record_items: Ints
@@ -43,7 +46,8 @@ class RecordData:
     implied: NDArray[np.int32]
     index: pd.Index
     left_out: dict[str, int]
-    n_invalid: int
+    code_notes: dict[str, str]
+    blind_spots: tuple[str, ...]
     source: str
     filters: tuple[str, ...]
     n_unfiltered: int
@@ -52,10 +56,10 @@ class RecordData:
 
 def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     """Read, check and pack a table of records."""
-    table = open_table(source, options.wanted())
+    table = open_table(source, options.wanted(), options.encoding)
     layout = choose_columns(table, options)
     filters = tuple(as_list(options.where))
-    hints = [] if options.coding.groups else _hints(filters, layout)
+    hints = _hints(filters, layout, options)
     scan = Scan(table, layout)
     yield from scan.run(hints)
     if not scan.n_read:
@@ -72,14 +76,15 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
     )
     bands, banded = yield from _band_numbers(scan, whole, groups, options)
     items, kinds, implied, places = item_table(layout, scan.met, bands, options)
+    catalog = catalog_of(items, layout, kinds)
     try:
-        wanted = [np.isin(items.index, patterns.match(p, items, kinds)) for p in filters]
-    except patterns.NoMatchError:
+        wanted = tests_of(filters, catalog)
+    except NoMatchError:
         if not hints:
             raise
         asked = " and ".join(map(repr, filters))
         advice = _advice(table, layout, bands, options)
-        raise patterns.NoMatchError(f"No record has {asked}.", advice) from None
+        raise NoMatchError(f"No record has {asked}.", advice) from None
 
     left_out = table.left_out
     starts, packed, kept = yield from _assemble(
@@ -105,6 +110,7 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         weights[unweighted] = 0
     return RecordData(
         items=items,
+        catalog=catalog,
         fields=kinds,
         record_starts=starts,
         record_items=packed,
@@ -114,21 +120,21 @@ def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:
         implied=implied,
         index=index[kept],
         left_out=left_out,
-        n_invalid=sum(len(field.invalid) for field in fields),
+        code_notes=code_notes(fields, options.coding.groups, items["value"]),
+        blind_spots=tuple(test.blind_spot for test in wanted if test.blind_spot),
         source=table.name,
         filters=filters,
         n_unfiltered=n_unfiltered,
     )
 
 
-def _hints(filters: Sequence[str], layout: RecordColumns) -> list[Hint]:
-    hints = []
-    for pattern in (patterns.parse(text, layout.fields) for text in filters):
-        for reader in layout.readers:
-            if reader.name == pattern.field and (hint := patterns.hint(pattern, reader.codes)):
-                hints.append(Hint(reader.columns, hint.spellings))
-    # A row that fails a filter may still belong to a record that passes.
-    return [] if layout.record else hints
+def _hints(filters: Sequence[str], layout: RecordColumns, options: RecordOptions) -> list[Hint]:
+    # A row that fails a filter may belong to a record that passes, or to a group that does.
+    if not filters or layout.record or options.coding.groups:
+        return []
+    catalog = catalog_of(item_table(layout, [], {}, options).table, layout)
+    clauses = [clause for query in filters for clause in parse(query, catalog)]
+    return hints_of(clauses, layout.readers, catalog)
 
 
 def _advice(
@@ -140,18 +146,17 @@ def _advice(
         next(reading)
     items = item_table(layout, scan.met, bands, options).table
     try:
-        for pattern in as_list(options.where):
-            patterns.match(pattern, items, layout.fields)
-    except patterns.NoMatchError as error:
+        tests_of(as_list(options.where), catalog_of(items, layout))
+    except NoMatchError as error:
         return error.advice
     return ""
 
 
 def _numbers(column: Column, options: RecordOptions) -> NDArray[np.float64]:
-    read = read_numbers(column, options.decimal, options.missing_words)
+    read = read_numbers(column, options.decimal, options.missing_words, capped=True)
     if read.n_words:
         raise ValueError(
-            f"Column {column.name!r} holds {read.word!r}, which is not a number. Replace it, list "
+            f"Column {column.name!r} holds no number in {read.where}. Replace that, list "
             "it in missing=, or use the column as a category."
         )
     options.blank_missing(read.values)
@@ -217,7 +222,7 @@ def _assemble(
     implied: NDArray[np.int32],
     places: NDArray[np.int32],
     banded: Mapping[str, NDArray[np.int16]],
-    wanted: Sequence[NDArray[np.bool_]],
+    wanted: Sequence[Test],
 ) -> Job[tuple[NDArray[np.int64], Ints, NDArray[np.bool_] | slice]]:
     """`record_starts`, `record_items`, and which of the rows read they stand for."""
     fields = items["field"].to_numpy(object)
@@ -263,11 +268,9 @@ def _assemble(
 
 
 def _filter(
-    starts: NDArray[np.int64], packed: Ints, wanted: Sequence[NDArray[np.bool_]]
+    starts: NDArray[np.int64], packed: Ints, wanted: Sequence[Test]
 ) -> tuple[NDArray[np.int64], Ints, NDArray[np.bool_]]:
-    """The records that hold an item of each of `wanted`, and which those are."""
-    kept = np.ones(len(starts) - 1, bool)
-    for marks in wanted:
-        kept &= holding(starts, packed, marks)
+    """The records that pass the tests, and which those are."""
+    kept = passing(starts, packed, wanted)
     lengths = np.diff(starts)
     return starts_of(lengths[kept]), packed[kept.repeat(lengths)], kept

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from idml_widget.data.codes.options import CodeOptions, Groups, PerField, Titles
 from idml_widget.data.columns.bins import Bins
-from idml_widget.data.records import arrays, containment, patterns
+from idml_widget.data.records import arrays, containment
+from idml_widget.data.records.filters import passing, tests_of
 from idml_widget.data.records.options import RecordOptions
 from idml_widget.data.records.reading import RecordData, read_records
-from idml_widget.data.summary import Summary, counted, invalid_note, listed, report
+from idml_widget.data.summary import Summary, counted, listed, report, warn
 from idml_widget.data.tables import Columns, Source
 from idml_widget.progress import finish
 
@@ -57,7 +58,7 @@ class Records:
     groups
         Groups of your own: `{"metastasis": ["DX=196*", "DX=197*"]}` adds the item `DX=metastasis`
         to the records that match any of the patterns. One that spans fields reads `group=name`.
-    systems, version, titles, separator, decimal, verbose
+    systems, version, titles, separator, decimal, encoding, verbose
         As for `Journeys`.
 
     Attributes
@@ -115,6 +116,7 @@ class Records:
         titles: Titles = None,
         separator: str | None = None,
         decimal: str | None = None,
+        encoding: str | None = None,
         verbose: bool = True,
     ) -> None:
         options = RecordOptions(
@@ -131,14 +133,16 @@ class Records:
             labels=labels,
             missing=missing,
             decimal=decimal,
+            encoding=encoding,
             coding=CodeOptions(systems, version, roll_up, titles, separator, groups),
         )
         self._hold(finish(read_records(table, options), verbose=verbose))
-        report(self._data.left_out, self._data.source)
+        data = self._data
+        report(data.source, data.left_out, data.code_notes, data.blind_spots)
 
     def _hold(self, data: RecordData) -> None:
         self._data = data
-        self.items, self.index = data.items, data.index
+        self.items, self.index, self.catalog = data.items, data.index, data.catalog
         self.fields: dict[str, Literal["set", "category", "number"]] = data.fields
         self.record_starts, self.record_items = data.record_starts, data.record_items
         self.patients, self.weights = data.patients, data.weights
@@ -167,10 +171,10 @@ class Records:
     def match(self, pattern: str) -> NDArray[np.int64]:
         """The positions in `items` of those that a pattern stands for.
 
-        A code may be spelt in any way. `*` stands for any characters and `?` for one, `|` parts
-        alternatives, and bands can be compared: "DX=250.*", "DX=250.?0|250.?2", "AGE>=60".
+        A pattern is an item, a code or its start, words of a title, a comparison of bands or a
+        whole field: "DIED=1", "250", "DX=250.?0|250.?2", "type 2 diabetes", "AGE>=60", "PR".
         """
-        return patterns.match(pattern, self.items, self.fields)
+        return np.flatnonzero(self.catalog.select(pattern).marks)
 
     def standing_for(self, items: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Marks on `items`, widened to the items through which the same fact would come back.
@@ -181,16 +185,25 @@ class Records:
         return containment.standing_for(items, self.items, self.implied)
 
     def mask(self, *items: str) -> NDArray[np.bool_]:
-        """Which records match every one of these patterns."""
-        kept = np.ones(len(self), bool)
-        for pattern in items:
-            wanted = np.isin(self.items.index, self.match(pattern))
-            kept &= arrays.holding(self.record_starts, self.record_items, wanted)
-        return kept
+        """Which records meet every one of these queries. See `where`."""
+        return self._passing(items)[0]
 
     def where(self, *items: str) -> "Records":
-        """The records that match every one of these patterns. See `match` for how to write them."""
-        return self._subset(np.flatnonzero(self.mask(*items)), items) if items else self
+        """The records that meet every one of these queries.
+
+        A query is patterns, as for `match`, joined by `&` and perhaps led by `not`:
+        "heart failure & AGE>=60 & not DX=250*".
+        """
+        if not items:
+            return self
+        kept, blind_spots = self._passing(items)
+        return self._subset(np.flatnonzero(kept), items, blind_spots)
+
+    def _passing(self, queries: Sequence[str]) -> tuple[NDArray[np.bool_], list[str]]:
+        tests = tests_of(queries, self.catalog)
+        blind_spots = [test.blind_spot for test in tests if test.blind_spot]
+        warn(*blind_spots)
+        return passing(self.record_starts, self.record_items, tests), blind_spots
 
     def take(self, rows: ArrayLike) -> "Records":
         """Some records, by position or by a mask. Items keep their positions and are recounted."""
@@ -203,7 +216,9 @@ class Records:
             raise ValueError(f"The positions of these records run from 0 to {len(self) - 1}.")
         return self._subset(chosen.astype(np.int64), ["chosen by position"])
 
-    def _subset(self, rows: NDArray[np.int64], filters: Sequence[str]) -> "Records":
+    def _subset(
+        self, rows: NDArray[np.int64], filters: Sequence[str], blind_spots: Sequence[str] = ()
+    ) -> "Records":
         starts, items = arrays.take(self.record_starts, self.record_items, rows)
         subset = object.__new__(type(self))
         data = replace(
@@ -216,6 +231,7 @@ class Records:
             survey=self._data.survey.take(rows),
             index=self.index.take(rows),
             filters=(*self._data.filters, *filters),
+            blind_spots=(*self._data.blind_spots, *blind_spots),
             left_out={},
         )
         subset._hold(data)
@@ -253,7 +269,8 @@ class Records:
             ("Filter", data.filters and f"{' and '.join(data.filters)}, which left out {dropped}"),
             ("Weighted to the population", weighted),
             ("Left out", listed(data.left_out)),
-            invalid_note(data.n_invalid),
+            ("Mind", " ".join(data.blind_spots)),
+            *data.code_notes.items(),
         ]
         codes = items[~items["field"].isin(single)]
         return Summary(

@@ -29,6 +29,8 @@ class Scan:
         self.met: list[tuple[Reader, Code]] = []
         self.batches: deque[tuple[Ints, Ints]] = deque()
         self.rows: list[NDArray[np.int64]] = []
+        for column in self.columns.values():
+            column.rows = self.rows
         self.n_kept = self.n_read = 0
         self._numbers = [np.empty(0, np.int32) for _ in layout.readers]
 

@@ -1,18 +1,16 @@
-"""Tables that come through pandas: DataFrames, Excel, Stata and SAS."""
+"""Tables that come through pandas."""
 
 import datetime
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, header_score
-from idml_widget.data.tables.parts import BATCH_ROWS, Batch, Hint, connect, stream
+from idml_widget.data.tables.parts import BATCH_ROWS, Batch, Hint, Part, connect, stream
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -57,13 +55,11 @@ def to_arrow(cells: pd.Series) -> pa.Array:
 
 
 def _holds_numbers(cells: pd.Series) -> bool:
-    if cells.dtype != object or pd.api.types.infer_dtype(cells) == "string":
-        return False
     return any(isinstance(cell, Real) for cell in cells.dropna().explode().dropna())
 
 
-class FramePart:
-    """A table that pandas delivers a frame at a time.
+class FramePart(Part):
+    """A table that pandas delivers a frame at a time, given the positions of the wanted columns.
 
     `numeric` collects the columns of mixed type in which some cells were numbers.
     """
@@ -71,30 +67,35 @@ class FramePart:
     def __init__(
         self,
         names: Sequence[object],
-        frames: Callable[[], Iterator[pd.DataFrame]],
+        frames: Callable[[list[int]], Iterator[pd.DataFrame]],
         n_rows: int | None = None,
     ) -> None:
         self.columns = [str(name).strip() for name in names]
         self.n_rows = n_rows
         self.numeric: set[str] = set()
+        self.numbers_of: dict[str, dict[str, float]] = {}
         self._frames = frames
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         read = 0
-        for frame in self._frames():
-            series = {column: frame.iloc[:, self.columns.index(column)] for column in columns}
-            self.numeric.update(name for name, cells in series.items() if _holds_numbers(cells))
-            cells = {name: to_arrow(cells) for name, cells in series.items()}
-            rows = np.arange(len(frame))
-            if hints and len(frame):
-                rows = _passing(cells, hints)
-                cells = {name: array.take(rows) for name, array in cells.items()}
-            yield Batch(cells, rows + read, read + len(frame))
-            read += len(frame)
+        for table in self._tables(columns):
+            for batch in table.select(columns).combine_chunks().to_batches(BATCH_ROWS):
+                cells, rows = dict(zip(columns, batch.columns, strict=True)), np.arange(len(batch))
+                if hints and len(batch):
+                    rows = _passing(cells, hints)
+                    cells = {name: array.take(rows) for name, array in cells.items()}
+                yield Batch(cells, rows + read, read + len(batch))
+                read += len(batch)
 
+    def _tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        for frame in self._frames([self.columns.index(column) for column in columns]):
+            yield pa.table({c: self._array(c, frame.iloc[:, at]) for at, c in enumerate(columns)})
 
-class SheetPart(FramePart):
-    """A sheet of a workbook."""
+    def _array(self, name: str, cells: pd.Series) -> pa.Array:
+        mixed = cells.dtype == object and pd.api.types.infer_dtype(cells) != "string"
+        if mixed and _holds_numbers(cells):
+            self.numeric.add(name)
+        return to_arrow(cells)
 
 
 def _passing(cells: dict[str, pa.Array], hints: Sequence[Hint]) -> np.ndarray:
@@ -107,57 +108,13 @@ def _passing(cells: dict[str, pa.Array], hints: Sequence[Hint]) -> np.ndarray:
         return np.concatenate([batch.rows for batch in stream(connection, "source", sql_of, hints)])
 
 
-def frame_part(frame: pd.DataFrame, kind: type[FramePart] = FramePart) -> FramePart:
+def frame_part(frame: pd.DataFrame) -> FramePart:
     """A DataFrame, in which a named index counts as a column."""
     names = [name for name in frame.index.names if name is not None and name not in frame.columns]
 
-    def frames() -> Iterator[pd.DataFrame]:
+    def frames(places: list[int]) -> Iterator[pd.DataFrame]:
         for start in range(0, len(frame), BATCH_ROWS):
             rows = frame.iloc[start : start + BATCH_ROWS]
-            yield rows.reset_index(level=names) if names else rows
+            yield (rows.reset_index(level=names) if names else rows).iloc[:, places]
 
-    return kind([*names, *frame.columns], frames, len(frame))
-
-
-def excel_part(path: Path, wanted: Sequence[str]) -> FramePart:
-    """The sheet, from the row, that best shows the `wanted` columns."""
-    with pd.ExcelFile(path) as book:
-        options = {"header": None, "dtype": object, "keep_default_na": False, "na_values": [""]}
-        headers = [
-            (sheet, at, [(cell_text(cell) or "").strip() for cell in row])
-            for sheet in book.sheet_names
-            for at, row in enumerate(
-                pd.read_excel(book, sheet, nrows=HEADER_SEARCH_ROWS, **options).values
-            )
-        ]
-        if not headers:
-            return frame_part(pd.DataFrame())
-        sheet, at, names = max(headers, key=lambda header: header_score(header[2], wanted))
-        cells = pd.read_excel(book, sheet, **options).iloc[at + 1 :, : len(names)].dropna(how="all")
-    return frame_part(cells.set_axis(names, axis=1), SheetPart)
-
-
-def stata_part(path: Path, *, value_labels: bool) -> FramePart:
-    """A Stata file, with labelled numbers as their labels if `value_labels`."""
-    with pd.read_stata(path, iterator=True) as reader:
-        names = list(reader.variable_labels())
-
-    def frames() -> Iterator[pd.DataFrame]:
-        with pd.read_stata(path, chunksize=BATCH_ROWS, convert_categoricals=value_labels) as reader:
-            yield from reader
-
-    return FramePart(names, frames)
-
-
-def sas_part(path: Path) -> FramePart:
-    """A SAS data set or transport file."""
-    encoding = "infer" if path.suffix.lower() == ".sas7bdat" else "utf-8"
-    with pd.read_sas(path, iterator=True, encoding=encoding) as reader:
-        names = list(reader.read(1).columns)
-
-    def frames() -> Iterator[pd.DataFrame]:
-        with pd.read_sas(path, chunksize=BATCH_ROWS, encoding=encoding) as reader:
-            # pandas reads a transport file's zero as the smallest IBM float, 5.4e-79.
-            yield from (frame.replace(16.0**-65, 0.0) for frame in reader)
-
-    return FramePart(names, frames)
+    return FramePart([*names, *frame.columns], frames, len(frame))

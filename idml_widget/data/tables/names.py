@@ -38,6 +38,11 @@ def columns_like(wanted: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if name and pattern.fullmatch(name)]
 
 
+def looks_like_data(name: str) -> bool:
+    """Whether a column's name is a number, a date or the like, as when a file has no header."""
+    return bool(re.fullmatch(r"[-+]?\d[\d.,/:T+ -]*Z?", name))
+
+
 def header_score(cells: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
     """Higher for a likelier header: the wanted columns it names, then its filled cells."""
     found = sum(bool(columns_like(name, cells)) for name in wanted)

@@ -1,12 +1,12 @@
 """What every kind of file or in-memory table offers, and the kinds that DuckDB reads as typed."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise, starmap
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
@@ -14,7 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+T = TypeVar("T")
+
 BATCH_ROWS = 1 << 17
+HEAD_ROWS = 1 << 12
 # One Parquet query covers about this many rows: few enough to hold, and to report between.
 _QUERY_ROWS = 950_000
 
@@ -40,13 +43,20 @@ class Hint:
     spellings: Sequence[Sequence[str]]
 
 
-class Part(Protocol):
+class Part:
     """One file, or one in-memory table."""
 
     columns: list[str]
-    n_rows: int | None
+    n_rows: int | None = None
 
-    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]: ...
+    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    def head(self, columns: Sequence[str]) -> Mapping[str, pa.Array]:
+        """The first rows of some columns."""
+        batch = next(self.batches(columns, ()), None)
+        cells = batch.cells if batch else dict.fromkeys(columns, pa.nulls(0))
+        return {name: cells[name][:HEAD_ROWS] for name in columns}
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -103,9 +113,14 @@ def arrow_reader(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Record
     return read(BATCH_ROWS)
 
 
-def fetch_all(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
-    """The whole result of a query."""
-    return connection.sql(query).to_arrow_table()
+def ahead(things: Iterable[T]) -> Generator[T, None, None]:
+    """The same things, each fetched on a thread while the one before is used."""
+    rest = iter(things)
+    with ThreadPoolExecutor(1) as fetcher:
+        coming = fetcher.submit(next, rest, None)
+        while (thing := coming.result()) is not None:
+            coming = fetcher.submit(next, rest, None)
+            yield thing
 
 
 def stream(
@@ -130,7 +145,7 @@ def stream(
         yield Batch(dict(zip(sql_of, batch.columns, strict=False)), rows, read)
 
 
-class ArrowPart:
+class ArrowPart(Part):
     """An Arrow table or dataset, or a Polars frame."""
 
     def __init__(self, table: Any) -> None:
@@ -140,7 +155,7 @@ class ArrowPart:
         self._table = table if hasattr(table, "scanner") else pa.table(table)
         self._alias, self._sql_of = by_position(self._table.schema.names)
         self.columns = [name.strip() for name in self._table.schema.names]
-        self.n_rows: int | None = getattr(self._table, "num_rows", None)
+        self.n_rows = getattr(self._table, "num_rows", None)
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         with connect() as connection:
@@ -149,7 +164,7 @@ class ArrowPart:
             yield from stream(connection, f"given {self._alias}", sql_of, hints)
 
 
-class ParquetPart:
+class ParquetPart(Part):
     """One Parquet file. Folders named `key=value` below `root` give it further columns."""
 
     def __init__(self, path: Path, root: Path | None = None) -> None:
@@ -165,7 +180,16 @@ class ParquetPart:
                 missing = value == "__HIVE_DEFAULT_PARTITION__"
                 self._sql_of.setdefault(key, literal("" if missing else value))
         self.columns = list(self._sql_of)
-        self.n_rows: int | None = metadata.num_rows
+        self.n_rows = metadata.num_rows
+
+    def head(self, columns: Sequence[str]) -> Mapping[str, pa.Array]:
+        selected = ", ".join(f"{self._sql_of[name]} AS c{at}" for at, name in enumerate(columns))
+        rows = f"read_parquet({path_literal(self._path)}, hive_partitioning = false) {self._alias}"
+        with connect() as connection:
+            table = connection.sql(
+                f"SELECT {selected} FROM {rows} LIMIT {HEAD_ROWS}"
+            ).to_arrow_table()
+        return {name: table[at].combine_chunks() for at, name in enumerate(columns)}
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         sql_of = {column: self._sql_of[column] for column in columns}
@@ -178,17 +202,16 @@ class ParquetPart:
                                   hive_partitioning = false) {self._alias}
                 WHERE file_row_number >= {start} AND file_row_number < {end}
                   AND {condition(hints, sql_of)}"""
-            kept = fetch_all(connection, query)
+            kept = connection.sql(query).to_arrow_table()
             return kept.combine_chunks() if hints else kept
 
         # A stretch is fetched whole, which DuckDB does on all cores, while the one before is used.
-        with connect() as connection, ThreadPoolExecutor(1) as reader:
+        with (
+            connect() as connection,
+            closing(ahead(starmap(fetch, pairwise(self._edges)))) as tables,
+        ):
             connection.execute("SET parquet_metadata_cache = true")
-            fetches = (reader.submit(fetch, *stretch) for stretch in pairwise(self._edges))
-            coming = deque(islice(fetches, 1))
-            for end in self._edges[1:]:
-                kept = coming.popleft().result()
-                coming.extend(islice(fetches, 1))
+            for end, kept in zip(self._edges[1:], tables, strict=True):
                 for batch in kept.to_batches(BATCH_ROWS):
                     if len(rows := batch.columns[-1].to_numpy().copy()):
                         cells = dict(zip(sql_of, batch.columns, strict=False))

@@ -1,42 +1,39 @@
 """A table from anywhere, behind one interface."""
 
+import codecs
 import csv
 import re
-import struct
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
-from zipfile import BadZipFile
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
+from python_calamine import CalamineError
 
-from idml_widget.data.tables.frames import (
-    FramePart,
-    SheetPart,
-    excel_part,
-    frame_part,
-    sas_part,
-    stata_part,
-)
-from idml_widget.data.tables.names import Columns, as_list, columns_like, fold
-from idml_widget.data.tables.notes import without_notes
+from idml_widget.data.tables.frames import FramePart, frame_part, plain
+from idml_widget.data.tables.names import Columns, as_list, columns_like, fold, looks_like_data
 from idml_widget.data.tables.parts import ArrowPart, Batch, Hint, ParquetPart, Part
 from idml_widget.data.tables.paths import PARQUET, find_files
+from idml_widget.data.tables.sheets import SheetPart, excel_part
+from idml_widget.data.tables.statistical import STATISTICAL, StatisticalPart
 from idml_widget.data.tables.text_files import DelimitedPart
 from idml_widget.spelling import did_you_mean
 
 Source: TypeAlias = Any
 """A pandas, Polars or Arrow table; or the path of a file, a folder or a glob; or several paths."""
 
-_ARCHIVES = (".zip", ".bz2", ".xz", ".7z", ".tar", ".zst")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ARCHIVES = r"\.(zip|bz2|xz|7z|tar|zst)"
+_FOR_PANDAS = r"\.(feather|arrow|orc|avro|rds|rdata|pkl|h5|sqlite|db|mdb|accdb|dbf)"
 _READ_ERRORS = (
-    *(duckdb.Error, pa.ArrowException, csv.Error, zlib.error, struct.error),
-    *(BadZipFile, EOFError, OSError, ValueError),
+    *(duckdb.Error, pa.ArrowException, csv.Error, zlib.error, CalamineError),
+    *(pyreadstat.ReadstatError, pyreadstat.PyreadstatError, EOFError, OSError, ValueError),
 )
 
 
@@ -52,7 +49,6 @@ class Table:
     def __post_init__(self) -> None:
         # Files of one table may spell a header differently. The first spelling stands for all.
         self.columns: list[str] = []
-        self._n_notes: dict[int, int] = {}
         self._spellings: list[dict[str, str]] = []
         for part in self.parts:
             earlier = {fold(name): name for name in self.columns if name not in part.columns}
@@ -74,7 +70,7 @@ class Table:
     @property
     def left_out(self) -> dict[str, int]:
         """What has been skipped while reading, by reason."""
-        count = sum(self._n_notes.values())
+        count = sum(part.n_notes for part in self.parts if isinstance(part, SheetPart))
         return {"rows of totals or notes": count} if count else {}
 
     @property
@@ -87,8 +83,7 @@ class Table:
         found: list[str] = []
         for name in as_list(wanted):
             if not (columns := columns_like(name, self.columns)):
-                hint = did_you_mean(name, self.columns) or f" {self._listing()}"
-                raise ValueError(f"No column {name!r} in {self.name}.{hint}")
+                raise ValueError(f"No column {name!r} in {self.name}.{self._advice(name)}")
             found += columns
         for column in found:
             if any(part.columns.count(column) > 1 for part in self.parts):
@@ -109,7 +104,7 @@ class Table:
         fields: dict[str, list[str]] = {}
         for name in map(str, as_list(wanted)):
             for column in self.select(name):
-                stem = re.sub(r"(?<=.)[ _.]*\d+$", "", column)
+                stem = re.sub(r"(?<=.)(___.+|[ _.]*\d+)$", "", column)
                 # A field is named as the call spells it, whatever case this file's header has.
                 stem = name[: len(stem)] if fold(name).startswith(fold(stem)) else stem
                 fields.setdefault(stem, []).append(column)
@@ -118,6 +113,19 @@ class Table:
     def mixes_in_numbers(self, column: str) -> bool:
         """Whether some of the cells read so far were numbers before they were turned into text."""
         return any(isinstance(part, FramePart) and column in part.numeric for part in self.parts)
+
+    def numbers_of(self, column: str) -> dict[str, float]:
+        """The number behind each label that a statistical package's file has for a column."""
+        parts = [part for part in self.parts if isinstance(part, FramePart)]
+        return {k: v for part in parts for k, v in part.numbers_of.get(column, {}).items()}
+
+    def head(self, columns: Sequence[str]) -> dict[str, pa.Array]:
+        """The first rows of the first part that has one of these columns."""
+        parts = zip(self.parts, self._spellings, strict=True)
+        part, spelling = next(own for own in parts if own[1].keys() & set(columns))
+        names = {spelling[column]: column for column in columns if column in spelling}
+        with reading(self.name):
+            return {names[name]: plain(cells) for name, cells in part.head(list(names)).items()}
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint] = ()) -> Iterator[Batch]:
         """The rows in order, with these columns. Rows that fail a hint may be left out."""
@@ -132,44 +140,51 @@ class Table:
             ]
             read = 0
             with reading(self.name):
-                for batch in self._rows_of(part, present, own_hints):
+                for batch in part.batches(present, own_hints):
                     empty = pa.nulls(len(batch))
                     cells = {c: batch.cells.get(spelling.get(c, ""), empty) for c in columns}
                     read = batch.read
                     yield Batch(cells, batch.rows + before, read + before)
             before += read
 
-    def _rows_of(self, part: Part, columns: list[str], hints: list[Hint]) -> Iterator[Batch]:
-        if not isinstance(part, DelimitedPart | SheetPart):
-            yield from part.batches(columns, hints)
-            return
-        for batch, dropped in without_notes(part, columns, hints):
-            self._n_notes[id(part)] = dropped
-            yield batch
-
-    def _listing(self) -> str:
-        if not self.columns:
-            return "It is empty."
+    def _advice(self, wanted: str) -> str:
+        if not any(self.columns):
+            return " It is empty."
+        if any(map(looks_like_data, self.columns)):
+            return " Its first row looks like data, not like a header. Give the columns names."
+        if near := did_you_mean(wanted, self.columns):
+            return near
+        if isinstance(self.parts[0], SheetPart):  # Without a header, a row of data stands in.
+            return f" Check the name, and that its {len(self.columns)} columns have a header."
         more = ", ..." if len(self.columns) > 12 else "."
-        return f"Its columns are {', '.join(name[:40] for name in self.columns[:12])}{more}"
+        return f" Its columns are {', '.join(name[:40] for name in self.columns[:12])}{more}"
 
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Turn a library's failure to read a file into an error that says what to do."""
+    """Turn a library's failure to read a file into an error that says what to do.
+
+    The library's own error is not chained, and what it quotes is cut: it may be a patient's row.
+    """
     try:
         yield
     except _READ_ERRORS as error:
-        if isinstance(error, UnicodeError) or "unicode" in str(error).lower():
+        if isinstance(error, UnicodeError) or re.search("(?i)unicode|encoding", str(error)):
             raise ValueError(
-                f"{name} is not UTF-8 text. Save it as 'CSV UTF-8', or read it with "
-                "pandas.read_csv(path, dtype=str, encoding=...) and pass the DataFrame."
-            ) from error
-        cause = re.sub(r"^[\w ]+ Error: ", "", str(error).strip().split("\n")[0]).rstrip(".")
-        raise ValueError(f"Cannot read {name}: {cause}. Mend it or export it again.") from error
+                f"{name} is not UTF-8 text, nor in any encoding that you gave. Pass its own, "
+                "such as encoding='cp1252' or encoding='utf-16'."
+            ) from None
+        cause = re.sub(r"^[\w ]+ Error: |\s*(?<!\w)['\"].*", "", str(error).strip().split("\n")[0])
+        raise ValueError(f"Cannot read {name}: {cause.rstrip('.:')}.") from None
 
 
-def open_table(source: Source, wanted: Sequence[str] = (), *, value_labels: bool = True) -> Table:
+def open_table(
+    source: Source,
+    wanted: Sequence[str] = (),
+    encoding: str | None = None,
+    *,
+    value_labels: bool = True,
+) -> Table:
     """Open a table without reading its rows. `wanted` columns tell which row is its header."""
     if isinstance(source, Table):
         return source
@@ -179,26 +194,35 @@ def open_table(source: Source, wanted: Sequence[str] = (), *, value_labels: bool
         return Table("the table", [frame_part(source)], source.index, source.attrs)
     if any(hasattr(source, method) for method in ("__arrow_c_stream__", "scanner", "collect")):
         return Table("the table", [ArrowPart(source)])
+    try:
+        codecs.lookup(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"No encoding {encoding!r}. Try 'cp1252' or 'utf-16'.") from None
     name, files = find_files(source)
     parts = []
     for path, root in files:
         if not path.stat().st_size:
             raise ValueError(f"{path.name} is empty.")
         with reading(path.name):
-            parts.append(_open_file(path, root, wanted, value_labels))
+            parts.append(_open_file(path, root, wanted, encoding, value_labels))
     return Table(name, parts)
 
 
-def _open_file(path: Path, root: Path | None, wanted: Sequence[str], value_labels: bool) -> Part:
+def _open_file(
+    path: Path, root: Path | None, wanted: Sequence[str], encoding: str | None, value_labels: bool
+) -> Part:
     suffix = path.suffix.lower()
     if suffix in PARQUET:
         return ParquetPart(path, root)
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return excel_part(path, wanted)
-    if suffix == ".dta":
-        return stata_part(path, value_labels=value_labels)
-    if suffix in (".sas7bdat", ".xpt"):
-        return sas_part(path)
-    if suffix in _ARCHIVES:
+    if suffix in STATISTICAL:
+        return StatisticalPart(path, encoding, value_labels=value_labels)
+    if re.fullmatch(_ARCHIVES, suffix):
         raise ValueError("it is an archive, and only gzip is read without unpacking")
-    return DelimitedPart(path, wanted)
+    if re.fullmatch(_FOR_PANDAS, suffix):
+        raise ValueError(f"it is a {suffix} file; read it with pandas and pass the DataFrame")
+    with path.open("rb") as file:
+        is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    if is_workbook != (suffix in _WORKBOOKS):
+        kind = "a workbook; name it .xlsx" if is_workbook else "text or HTML; if CSV, name it .csv"
+        raise ValueError(f"despite its name it is {kind}")
+    return excel_part(path, wanted) if is_workbook else DelimitedPart(path, wanted, encoding)

@@ -4,135 +4,131 @@ import csv
 import gzip
 import io
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import duckdb
+import pandas as pd
 import pyarrow as pa
 
 from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, header_score
-from idml_widget.data.tables.parts import (
-    BATCH_ROWS,
-    Batch,
-    Hint,
-    connect,
-    literal,
-    path_literal,
-    stream,
-)
+from idml_widget.data.tables.parts import Batch, Hint, Part, ahead, connect, path_literal, stream
+from idml_widget.data.tables.sheets import SheetPart
 
 _DELIMITERS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 17
+_CHUNK_ROWS = 1 << 15
 
 
-def _open(path: Path) -> TextIO:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig", newline="")
-    return path.open(encoding="utf-8-sig", newline="")
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
-def _compression(path: Path) -> str:
-    return "'gzip'" if path.suffix.lower() == ".gz" else "'none'"
-
-
-class DelimitedPart:
+class DelimitedPart(SheetPart):
     """A CSV file or the like. Its header is the row, and its delimiter the one, that best show
-    the `wanted` columns.
+    the `wanted` columns."""
 
-    DuckDB reads a well-formed file on all cores. Its lenient modes can lose rows after a stray
-    quote without a word, so a file with titles, short rows or mixed line ends goes to `csv`.
-    """
-
-    n_rows: int | None = None
-
-    def __init__(self, path: Path, wanted: Sequence[str]) -> None:
-        self._path = path
-        with _open(path) as file:
-            head = file.read(_HEAD_CHARACTERS)
-        self._spaced_quotes = bool(re.search(rf'[{_DELIMITERS}] +"', head))
+    def __init__(self, path: Path, wanted: Sequence[str], encoding: str | None) -> None:
+        self._path, self._encoding = path, encoding or "utf-8"
+        with self._open() as file:
+            head = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
+        if "\0" in head[:100]:
+            raise UnicodeError
+        if re.match(r'(?i)\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', head):
+            kind = "XML or HTML" if head.lstrip()[0] == "<" else "JSON or NDJSON"
+            raise ValueError(f"it is {kind}; read it with pandas and pass the DataFrame")
         # Halved, since the lines further down may be longer than the first.
         self.least_rows = path.stat().st_size * head.count("\n") // (2 * len(head.encode()) + 1)
-        best = (-1, -1)
+        headers = []
         for delimiter in _DELIMITERS:
-            lines = io.StringIO(head or "\n", newline="")
-            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            for row in islice(rows, HEADER_SEARCH_ROWS):
-                cells = [cell.strip() for cell in row]
-                if (score := header_score(cells, wanted)) > best:
-                    best, self.columns, self.delimiter = score, cells, delimiter
-                    self._header_lines = rows.line_num
-                if score == (len(wanted), 2) and wanted:
-                    return
+            reader = csv.reader(
+                io.StringIO(head or "\n"), delimiter=delimiter, skipinitialspace=True
+            )
+            rows: list[list[str]] = []
+            for at, row in enumerate(islice(reader, HEADER_SEARCH_ROWS)):
+                rows.append([cell.strip() for cell in row])
+                headers.append((rows, at, delimiter, reader.line_num))
+        rows, at, self.delimiter, self._header_lines = max(
+            headers, key=lambda header: header_score(header[0][header[1]], wanted)
+        )
+        super().__init__(rows[at], rows[at + 1 :], self._chunks)
 
-    def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
-        places = {column: self.columns.index(column) for column in columns}
-        sql_of = {column: f"f{at}" for column, at in places.items()}
-        # A row with a key and nothing else is still a row, so the first fields count too.
-        telling = sorted({*range(min(3, len(self.columns))), *places.values()})
-        filled = ", ".join(f"nullif(trim(f{at}, ' \t\xa0\x1a'), '')" for at in telling)
-        is_header = " AND ".join(f"trim({sql}) = {literal(name)}" for name, sql in sql_of.items())
-        # Trimming costs three times the reading, so only rows that need it are trimmed.
-        name, sql = next(iter(sql_of.items()))
-        plainly_data = f"{sql} BETWEEN '!' AND '~' AND NOT contains({sql}, {literal(name)})"
-        is_data = f"""WHERE CASE WHEN {plainly_data} THEN true
-                      ELSE coalesce({filled}) IS NOT NULL AND ({is_header}) IS NOT TRUE END"""
-        delivered = 0
-        if self._header_lines == 1 and not self._spaced_quotes:
-            # Errors that arise while a result streams arrive from Arrow as OSError.
-            with connect() as connection, suppress(duckdb.InvalidInputException, OSError):
-                for batch in stream(connection, f"{self._strictly()} {is_data}", sql_of, hints):
-                    delivered = batch.read
-                    yield batch
-                return
-        with connect() as connection:
-            before = 0
-            for cells in self._leniently(telling):
-                connection.register("source", cells)
-                read = 0
-                for batch in stream(connection, f"source {is_data}", sql_of, hints):
-                    rows, read = batch.rows + before, batch.read
-                    old = int((rows < delivered).sum())
-                    new = {name: array[old:] for name, array in batch.cells.items()}
-                    yield Batch(new, rows[old:], max(read + before, delivered))
-                before += read
+    def _open(self) -> TextIO:
+        opener = gzip.open if _is_gzip(self._path) else open
+        return opener(self._path, "rt", encoding=self._encoding)
 
-    def _strictly(self) -> str:
-        fields = ", ".join(f"'f{at}': 'VARCHAR'" for at in range(len(self.columns)))
-        return f"""
-            read_csv({path_literal(self._path)}, auto_detect = false, header = true,
-                     delim = {literal(self.delimiter)}, quote = '"', escape = '"',
-                     columns = {{{fields}}}, strict_mode = true, hive_partitioning = false,
-                     compression = {_compression(self._path)})"""
+    def _array(self, name: str, cells: pd.Series) -> pa.Array:
+        return pa.array(cells.to_numpy(), pa.string(), from_pandas=True)
 
-    def _leniently(self, places: Sequence[int]) -> Iterator[pa.Table]:
-        rows = self._rows(places)
-        while some := list(islice(rows, BATCH_ROWS)):
-            columns = (pa.array(cells, pa.string()) for cells in zip(*some, strict=True))
-            yield pa.table({f"f{at}": cells for at, cells in zip(places, columns, strict=True)})
-
-    def _rows(self, places: Sequence[int]) -> Iterator[list[str | None]]:
-        space_after_quote = re.compile(rf'" +(?=[{self.delimiter}\r\n]|$)')
-        with _open(self._path) as file:
-            lines = (space_after_quote.sub('"', n) for n in islice(file, self._header_lines, None))
-            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-            line = self._header_lines + 1
+    def _chunks(self, places: list[int]) -> Iterator[pd.DataFrame]:
+        """pandas passes over surplus cells, so one column more is read, and must be empty."""
+        surplus, n_rows = len(self.columns), 0
+        with self._open() as file:
+            deque(islice(file, self._header_lines), 0)
+            body = _Body(self.delimiter.join(map(str, range(surplus + 1))) + "\n", file)
+            chunks = pd.read_csv(
+                body,
+                sep=self.delimiter,
+                usecols=[*places, surplus],
+                index_col=False,
+                dtype=object,
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                chunksize=_CHUNK_ROWS,
+            )
             try:
-                for row in rows:
-                    if "".join(row[len(self.columns) :]).strip():
-                        raise ValueError(f"line {line} has more cells than the header")
-                    yield [row[at] or None if at < len(row) else None for at in places]
-                    line = self._header_lines + rows.line_num + 1
-            except csv.Error as error:
-                raise ValueError(f"line {line} has a quote that is not closed") from error
+                with closing(ahead(chunks)) as coming:
+                    for chunk in coming:
+                        if len(extra := chunk[str(surplus)].dropna()):
+                            line = self._header_lines + extra.index[0] + 1
+                            raise ValueError(f"line {line} has more cells than the header")
+                        n_rows += len(chunk)
+                        yield chunk[list(map(str, places))]
+            except pd.errors.ParserError:
+                self._check_quotes()
+                raise
+        if body.n_lines > n_rows:
+            self._check_quotes()
+
+    def _check_quotes(self) -> None:
+        """Some cell spans lines. That is fine, unless a stray quote has swallowed rows."""
+        with self._open() as file:
+            lines = (re.sub('" +', '"', line) for line in islice(file, self._header_lines, None))
+            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+            done = 0
+            try:
+                for _ in rows:
+                    done = rows.line_num
+            except csv.Error:
+                line = self._header_lines + done + 1
+                raise ValueError(f"line {line} has a quote that is not closed") from None
 
 
-class FixedWidthPart:
+class _Body(io.TextIOBase):
+    """The rest of a file under a header of our own. It counts the lines that have been read."""
+
+    def __init__(self, header: str, file: TextIO) -> None:
+        self._header, self._file = header, file
+        self._n_ends, self._is_open = 0, False
+
+    def read(self, size: int | None = -1) -> str:
+        header, self._header, text = self._header, "", self._file.read(size or -1)
+        self._n_ends += text.count("\n")
+        self._is_open = not text.endswith("\n") if text else self._is_open
+        return header + text
+
+    @property
+    def n_lines(self) -> int:
+        return self._n_ends + self._is_open
+
+
+class FixedWidthPart(Part):
     """A file of lines cut at fixed places. `spans` gives each column's first and last, from 1."""
-
-    n_rows: int | None = None
 
     def __init__(
         self, path: Path, spans: Mapping[str, tuple[int, int]], *, skip: int, shortest: int
@@ -146,11 +142,12 @@ class FixedWidthPart:
             column: "nullif(trim(decode(bytes[{}:{}])), '')".format(*self._spans[column])
             for column in columns
         }
+        compression = "'gzip'" if _is_gzip(self._path) else "'none'"
         rows = f"""
             (SELECT encode(line) AS bytes FROM
             read_csv({path_literal(self._path)}, auto_detect = false, header = false,
                      delim = '\x1f', quote = '', escape = '', columns = {{'line': 'VARCHAR'}},
-                     strict_mode = false, compression = {_compression(self._path)},
+                     strict_mode = false, compression = {compression},
                      skip = {self._skip}, hive_partitioning = false)
             WHERE CASE WHEN strlen(line) >= {self._shortest} THEN trim(line) <> ''
                        WHEN coalesce(trim(line, ' \x1a'), '') = '' THEN false

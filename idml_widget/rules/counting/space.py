@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from idml_widget.data.records import Records
-from idml_widget.data.records.patterns import parse
 from idml_widget.rules.counting.compiled import inlined
 
 Patterns: TypeAlias = str | Iterable[str] | None
@@ -41,11 +40,7 @@ def items_named(records: Records, patterns: Patterns) -> np.ndarray:
     """For each item, whether one of the patterns names it."""
     found = np.zeros(len(records.items), bool)
     for pattern in as_list(patterns):
-        if set(pattern) & set("=<>") and pattern not in records.fields:
-            found[records.match(pattern)] = True
-        else:
-            field = parse(f"{pattern}=", records.fields).field
-            found |= (records.items["field"] == field).to_numpy(bool)
+        found[records.match(pattern)] = True
     return found
 
 

@@ -79,10 +79,9 @@ class Details:
         found = now.describe(now.ids(rows))
         return {
             "rules": found.rules[["rule", "precision", "recall"]].to_numpy().tolist(),
+            "design": found.design(),
             "summary": found.summary(),
-            "code": {"pandas": found.to_pandas(), "SQL": found.to_sql()}
-            if len(found.rules)
-            else {},
+            "code": found.snippets(),
         }
 
     @command

@@ -4,13 +4,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from idml_widget.data.records.searching import rows_matching
 from idml_widget.plots.rules import support_confidence
 from idml_widget.plots.style import as_json
 from idml_widget.rules.results.explanation import explain
 from idml_widget.rules.results.export import as_csv
 from idml_widget.rules.results.findings import Findings
 from idml_widget.widgets.bridge.widget import command
-from idml_widget.widgets.rules.lookup import Lookup
 from idml_widget.widgets.rules.runner import Runner
 
 PAGE_ROWS = 10
@@ -29,8 +29,8 @@ class Query(TypedDict):
 class Browser:
     """A rule is named by its item positions: its row changes while the search runs."""
 
-    def __init__(self, runner: Runner, lookup: Lookup) -> None:
-        self._runner, self._lookup = runner, lookup
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         self.chosen: list[int] | None = None
 
     def findings(self) -> Findings:
@@ -108,11 +108,8 @@ class Browser:
         kept = measures["confirmed"].copy() if query["confirmed"] else np.ones(len(rules), bool)
         for name, least in query["least"].items():
             kept &= measures[name] >= least - 1e-12  # a typed percentage is not exact in binary
-        lookup = self._lookup
-        if not lookup.serves(findings.items):  # the miner was fitted on other records
-            lookup = Lookup(findings.items)
-        for word in set(query["search"].split()) - {"&", "→"}:
-            kept &= (lookup.having(word)[rules] & (rules >= 0)).any(axis=1)
+        if query["search"].strip() and (result := self._runner.result):
+            kept &= rows_matching(result.records, rules, query["search"])
         rows = np.flatnonzero(kept)
         values = measures[query["sort"]][rows]
         return rows[np.argsort(-values if query["descending"] else values, kind="stable")]

@@ -1,70 +1,122 @@
-"""Finding items by code or by the words of their titles."""
+"""What the pickers suggest for typed text, and what a chosen pattern includes."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from idml_widget.data.queries import Found, Term, parse
 from idml_widget.data.records import Records
-from idml_widget.rules.counting.space import items_named
+from idml_widget.data.records.filters import passing, tests_of
+from idml_widget.data.summary import counted
 
 _SUGGESTIONS = 30
-_MOST_JOINED = 60  # codes that one suggestion may stand for
+_MOST_LISTED = 200
+_MOST_COUNTED = 20_000_000  # entries: a pass over more would lag behind the typing
 
 
-class Lookup:
-    """Serves any subset of the records that it was built on, since items keep their positions."""
+def suggest(records: Records, text: str, setting: str) -> list[dict[str, Any]]:
+    """Patterns for what was typed. The first, which Enter takes, means what the text means."""
+    items, catalog, text = records.items, records.catalog, text.strip()
+    held = items["count"].to_numpy() > 0
+    some = "any" if setting in ("where", "require") else "each"
+    meanings = _meanings(records, text)
+    first = [_together(records, pattern, found, held, some) for pattern, found in meanings]
+    if setting == "where" and not first and text:
+        first = _query(records, text)
 
-    def __init__(self, items: pd.DataFrame) -> None:
-        names, titles = items["name"].astype(str), items["title"].astype(str)
-        self._names = items["name"]
-        self._texts = (names + " " + names.str.replace(".", "") + " " + titles).str.lower()
+    whole = [
+        _entry(field, f"{some} item of this field")
+        for field in records.fields
+        if setting != "where" and field.lower().startswith(text.lower())
+    ]
+    # "died" is the outcome DIED=1, but to exclude DIED is to exclude the field.
+    if (name := catalog.field_named(text)) and (setting == "exclude" or not first):
+        first = [entry for entry in whole if entry["pattern"] == name] + first
 
-    def serves(self, items: pd.DataFrame) -> bool:
-        return bool(self._names.equals(items["name"]))
+    hits = np.any([found.marks for _, found in meanings] or [~held], axis=0)
+    named = items["field"].str.lower().str.startswith(text.lower().removesuffix("=")).to_numpy(bool)
+    found = items[
+        held
+        & (hits | named | (catalog.worded(text) & ~items["field"].isin(catalog.repeats).to_numpy()))
+    ]
+    # Outcomes such as DIED come first, in the order of their fields, and then the commonest codes.
+    is_code = (found["field"].map(records.fields) == "set").to_numpy()
+    order = np.lexsort((np.where(is_code, -found["count"], found.index), is_code))
+    singles = [
+        _entry(*own)
+        for own in found[["name", "title", "count"]].to_numpy(object)[order[:_SUGGESTIONS]]
+    ]
+    listed = [*first, *whole, *singles] if text else [*singles, *whole]
+    return _once(listed)
 
-    def having(self, word: str) -> np.ndarray:
-        """For each item, whether its name, its undotted name or its title has the word."""
-        return self._texts.str.contains(word.lower(), regex=False).to_numpy(bool)
 
-    def suggest(self, records: Records, text: str, setting: str) -> list[dict[str, Any]]:
-        """Patterns for what was typed: groups of items, whole fields, and single items."""
-        items, text = records.items, text.strip()
-        hits = np.all([items["count"] > 0, *map(self.having, text.split())], axis=0)
-        typed = np.zeros(len(items), bool)
-        if set(text) & set("=<>"):
-            with suppress(ValueError):  # still being typed
-                typed = items_named(records, text)
-        found = items[hits | typed]
+def members(records: Records, pattern: str) -> dict[str, Any]:
+    """The items of a pattern, unticked if it leaves them out, and the `base` that has them all."""
+    catalog = records.catalog
+    name = catalog.field_named(pattern)
+    clause, *others = parse(f"{name}=*" if name else pattern, catalog)
+    if others:
+        return {"base": pattern, "items": [], "note": "This has several conditions."}
+    base = replace(catalog.with_sets_negated(clause), excepted=[])
+    every, ticked = catalog.clause(base), catalog.clause(replace(base, excepted=clause.excepted))
+    own = records.items.assign(ticked=ticked.marks)[every.marks]
+    own = own.sort_values("count", ascending=False, kind="stable")
+    shown = own[(np.arange(len(own)) < _MOST_LISTED) | ~own["ticked"]]
+    more = f"And {counted(len(own) - len(shown), 'rarer item')}." if len(shown) < len(own) else ""
+    return {
+        "base": str(base),
+        "items": shown[["name", "title", "count", "ticked"]].to_dict("records"),
+        "note": f"{catalog.blind_spot([every])} {more}".strip(),
+    }
 
-        groups = []
-        some = "any" if setting in ("where", "require") else "each"
-        if typed.sum() > 1:
-            groups.append((text, f"{some} of these {typed.sum():,} items"))
-        elif text and len(found):
-            field = found.groupby("field")["count"].sum().idxmax()
-            values = found["value"][found["field"] == field].sort_values()
-            plain = not values.str.contains(r"[|*?]").any()
-            if records.fields[field] == "set" and plain and 1 < len(values) <= _MOST_JOINED:
-                title = f"{some} of the {len(values)} {field} items that match “{text}”"
-                groups.append((f"{field}={'|'.join(values)}", title))
-        whole = [
-            (field, f"{some} item of this field")
-            for field in records.fields
-            if setting != "where" and text.lower() in field.lower()
-        ]
 
-        # What was typed in full comes first, then outcomes such as DIED, then the commonest.
-        exact = typed[found.index] | (found["key"].str.lower() == text.replace(".", "").lower())
-        kinds = found["field"].map(records.fields).map({"category": 0, "number": 1, "set": 2})
-        field_order = found["field"].map(list(records.fields).index).where(kinds < 2, 0)
-        rarity = np.where(kinds < 2, found.index, -found["count"])
-        found = found.iloc[np.lexsort((rarity, field_order, kinds, ~exact))[:_SUGGESTIONS]]
-        singles = found[["name", "title", "count"]].itertuples(index=False, name=None)
-        several = [(*group, None) for group in groups + whole]
-        several_first = typed.sum() > 1 or (text and not exact.any())
-        listed = [*several, *singles] if several_first else [*singles, *several]
-        return [
-            {"pattern": pattern, "title": title, "count": count} for pattern, title, count in listed
-        ]
+def _entry(pattern: str, title: str, count: int | None = None) -> dict[str, Any]:
+    return {"pattern": pattern, "title": title, "count": count}
+
+
+def _once(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    by_pattern: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        by_pattern.setdefault(entry["pattern"], entry)
+    return list(by_pattern.values())
+
+
+def _meanings(records: Records, text: str) -> list[tuple[str, Found]]:
+    """The text as one pattern; or, for a code in two fields, as one for each, commonest first."""
+    catalog, counts = records.catalog, records.items["count"].to_numpy()
+    with suppress(ValueError):  # still being typed
+        (clause,) = parse(text, catalog)
+        return [] if clause.negated else [(text, catalog.clause(clause))]
+    each = [Term(name, "=", [text]) for name in catalog.usual_fields if text]
+    found = [(str(term), own) for term in each if (own := catalog.term(term))]
+    return sorted(found, key=lambda own: -counts[own[1].marks].sum())
+
+
+def _together(
+    records: Records, pattern: str, found: Found, held: np.ndarray, some: str
+) -> dict[str, Any]:
+    own = records.items[found.marks]
+    if len(own) == 1:
+        return _entry(*own.iloc[0][["name", "title", "count"]])
+    title = f"{some} of {counted(int(held[found.marks].sum()), 'item')}"
+    blind_spot = records.catalog.blind_spot([found])
+    return _entry(
+        pattern, f"{title}. {blind_spot}" if blind_spot else title, _count(records, pattern)
+    )
+
+
+def _query(records: Records, text: str) -> list[dict[str, Any]]:
+    with suppress(ValueError):
+        for clause in parse(text, records.catalog):
+            records.catalog.clause(clause)
+        return [_entry(text, "the records that meet this", _count(records, text))]
+    return []
+
+
+def _count(records: Records, query: str) -> int | None:
+    if len(records.record_items) > _MOST_COUNTED:
+        return None
+    tests = tests_of([query], records.catalog)
+    return int(passing(records.record_starts, records.record_items, tests).sum())

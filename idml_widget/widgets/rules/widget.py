@@ -17,10 +17,9 @@ from idml_widget.rules.results.applying import cover
 from idml_widget.rules.settings import SETTINGS, check_settings
 from idml_widget.widgets.bridge.reruns import take_place
 from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
-from idml_widget.widgets.rules import wording
+from idml_widget.widgets.rules import lookup, wording
 from idml_widget.widgets.rules.browser import Browser
 from idml_widget.widgets.rules.linked import Linked
-from idml_widget.widgets.rules.lookup import Lookup
 from idml_widget.widgets.rules.runner import Result, Runner
 
 if TYPE_CHECKING:
@@ -60,8 +59,7 @@ class RuleWidget(BridgeWidget):
         check_records(records)
         self._all = records
         self._runner = Runner(CuckooRuleMiner(random_state=0) if miner is None else miner, None)
-        self._lookup = Lookup(records.items)
-        self._browser = Browser(self._runner, self._lookup)
+        self._browser = Browser(self._runner)
         self._set_pace(pace)
         self._filter(as_list(where))
         self._check(self.miner.get_params(deep=False))
@@ -215,7 +213,11 @@ class RuleWidget(BridgeWidget):
 
     @command
     def _suggest(self, name: str, text: str) -> list[dict[str, Any]]:
-        return self._lookup.suggest(self._records, text, name)
+        return lookup.suggest(self._records, text, name)
+
+    @command
+    def _members(self, pattern: str) -> dict[str, Any]:
+        return lookup.members(self._all, pattern)
 
     @command
     def _forget_earlier(self) -> None:

@@ -5,6 +5,7 @@ import type { App } from "../state";
 
 interface Definition {
   rules: [rule: string, precision: number, recall: number][];
+  design: string;
   summary: string;
   code: Record<string, string>;
 }
@@ -47,6 +48,7 @@ export function definition(app: App): HTMLElement {
         "div",
         { class: "idml-card idml-rules" },
         h("h4", {}, "Inclusion rules"),
+        found.design && hint(found.design),
         h("ul", {}, rules),
         hint(found.summary),
         snippets,

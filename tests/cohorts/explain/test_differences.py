@@ -96,7 +96,7 @@ def test_queries_match_as_pandas_does():
     ("query", "message"),
     [
         ("aeg>60", "Did you mean 'age'"),
-        ("ward=Eats", "Did you mean 'East'"),
+        ("ward=Eats", "Did you mean 'ward=East'"),
         ("age>old", "holds numbers"),
         ("ward>1", "holds categories"),
         ("(", "No code, title or attribute"),

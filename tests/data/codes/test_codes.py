@@ -108,12 +108,12 @@ def test_a_version_column_tells_the_systems_apart():
     assert "motorcycle" in titles["DX=V20.2"]
     assert {"DX=E850.0", "DX=E85.0", "DX=SNOMED/123"} < titles.keys()
     assert records.where("DX=E85.*").index.tolist() == [3]
-    with pytest.raises(ValueError, match="'V202' has no version"):
+    with pytest.raises(ValueError, match="'a999' has no version"):
         iw.Records(table.assign(v=None), sets="DX", version="v")
 
 
 def test_codes_of_another_system_are_refused_and_strays_are_noted():
-    with pytest.raises(ValueError, match=r"'I509'.*ICD-10-CM.*version="):
+    with pytest.raises(ValueError, match=r"'a999'.*ICD-10-CM.*version="):
         records_of(["4280", "I509"], systems="icd9cm")
     records = records_of(["4280", "486", "unknown", "-9"], systems="icd9cm")
     assert records.items["value"].tolist() == ["428.0", "486", "unknown"]

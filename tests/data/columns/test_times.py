@@ -65,7 +65,7 @@ def test_months_stand_for_their_first_day():
 
 def test_ambiguous_dates_name_the_option():
     times = ["01/02/2024", "03/01/2024"]
-    with pytest.raises(ValueError, match=r"'01/02/2024'.*dayfirst=True"):
+    with pytest.raises(ValueError, match=r"row 1 .*'99/99/9999'.*dayfirst=True"):
         read(times)
     assert read(times, dayfirst=True).timeline(1)["time"].dt.day.tolist() == [3, 1]
     assert read(times, dayfirst=False).timeline(1)["time"].dt.day.tolist() == [2, 1]
@@ -76,11 +76,11 @@ def test_ambiguous_dates_name_the_option():
     [
         (["31/01/2024", "01/31/2024"], {}, "mixes day-first"),
         (["31/01/2024"], {"dayfirst": False}, "cannot be read with dayfirst=False"),
-        (["2024-01-31", "last week"], {}, "'last week'"),
-        (["2024-01-31", "2024-02-30"], {}, "'2024-02-30'"),
-        (["2024-01-31", "7"], {}, "'7'"),
-        (["2024-01-31", "12345"], {}, "'12345'"),
-        (["2024-01-31", "1-2-3"], {}, "'1-2-3'"),
+        (["2024-01-31", "last week"], {}, "row 2 .*'aaaa aaaa'"),
+        (["2024-01-31", "2024-02-30"], {}, "row 2 "),
+        (["2024-01-31", "7"], {}, "row 2 "),
+        (["2024-01-31", "12345"], {}, "row 2 "),
+        (["2024-01-31", "1-2-3"], {}, "row 2 "),
         ([1, 2], {"window": "6h"}, "plain numbers"),
         ([1, 2], {"window": -1}, "zero or more"),
         (DAYS, {"window": "6"}, "no unit"),
@@ -121,7 +121,7 @@ def test_every_way_to_write_a_number(cells):
 
 
 def test_an_ambiguous_comma_names_the_option():
-    with pytest.raises(ValueError, match=r"'1,250'.*decimal="):
+    with pytest.raises(ValueError, match=r"row 1 .*decimal="):
         values(["1,250", "7"])
     assert values(["1,250", "7"], decimal=",") == [1.25, 7]
     assert values(["1,250", "7"], decimal=".") == [1250, 7]

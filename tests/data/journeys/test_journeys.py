@@ -119,7 +119,7 @@ def test_misspelt_names_get_the_nearest():
     table = pd.DataFrame({"Patient ID": ["P17"], "time": 1, "code": "x"})
     with pytest.raises(ValueError, match=r"No column 'patient_id'.*Did you mean 'Patient ID'"):
         iw.Journeys(table, "patient_id", "time", "code")
-    with pytest.raises(ValueError, match=r"No patient 'P71'.*Did you mean 'P17'"):
+    with pytest.raises(ValueError, match=r"No patient 'P71' in these journeys\. Ids are"):
         iw.Journeys(table, "patient id", "time", "code").rows(["P71"])
 
 

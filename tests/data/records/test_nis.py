@@ -37,7 +37,7 @@ CORE_2021 = pd.DataFrame(
     }
 )
 EXPECTED_2008 = {
-    "DX": [("038.9", "250.30"), ("250.30",), ("V30.00",)],
+    "DX": [("038.9", "250.30", "E878.8"), ("250.30",), ("V30.00",)],
     "PR": [("38.93",), (), ("64.0",)],
     "DX1": [("038.9",), ("250.30",), ("V30.00",)],
     "PR1": [("38.93",), (), ("64.0",)],
@@ -152,7 +152,7 @@ def test_a_load_program_that_does_not_fit_is_refused(tmp_path):
 def test_tables_that_are_not_the_nis_are_refused():
     with pytest.raises(ValueError, match="no diagnosis columns"):
         iw.read_nis(CORE_2008[["AGE", "DIED"]])
-    with pytest.raises(ValueError, match="'FEMALE=2'"):
+    with pytest.raises(ValueError, match="FEMALE in the table holds other values"):
         iw.read_nis(CORE_2008.assign(FEMALE=[1, 2, 1]))
     with pytest.raises(ValueError, match=r"No record has 'DX=999\.9'"):
         iw.read_nis(CORE_2008, where="DX=999.9")

@@ -112,7 +112,7 @@ def test_codes_of_no_known_system_match_with_or_without_their_dot():
         ("DX=428.1", "Did you mean 'DX=428.0'"),
         ("DEID=1", "Did you mean 'DIED'"),
         ("DIED=yes", "Its values are 0, 1"),
-        ("DIED", "FIELD=value"),
+        ("AGE", "FIELD=value"),
         ("AGE>=50", "cuts through the band 'AGE=40-64'"),
         ("DX>4", "needs a field of numbers"),
     ],
@@ -164,8 +164,8 @@ def test_fillers_are_missing_only_where_nothing_else_is_negative():
 
 
 def test_words_among_numbers_are_refused():
-    with pytest.raises(ValueError, match=r"'> 89'.*missing="):
-        bands_of(["7", "> 89"])
+    with pytest.raises(ValueError, match=r"row 2 .*missing="):
+        bands_of(["7", "old"])
 
 
 def test_categories_read_alike_whatever_their_type():
@@ -217,7 +217,7 @@ def test_rows_of_one_record_must_agree_and_rows_of_none_are_counted():
     table = pd.DataFrame({"stay": ["a", "a", None], "DX": ["x", "y", "z"]})
     with pytest.warns(LeftOutWarning, match="rows with no stay: 1"):
         assert items_of(iw.Records(table, sets="DX", record="stay")) == [["DX=x", "DX=y"]]
-    with pytest.raises(ValueError, match="record 'a' differ in 'DX'"):
+    with pytest.raises(ValueError, match=r"Row 1 and another row .* differ in 'DX'"):
         iw.Records(table, categories="DX", record="stay")
 
 

@@ -143,10 +143,20 @@ def test_suggestions_find_codes_words_and_fields(show, records):
     assert patterns("4280")[0] == patterns("dx=428.0")[0] == "DX=428.0"
     assert "DX=518.81" in patterns("respiratory acute")
     assert patterns("DX=250.*")[0] == "DX=250.*"
-    assert patterns("died", "consequent") == ["DIED", "DIED=0", "DIED=1"]
+    for text in ("died", "death", "dead", "mortality"):
+        assert patterns(text, "consequent")[0] == "DIED=1"
+    assert patterns("died", "exclude")[0] == "DIED"
+    assert patterns("250 & not AGE>=60") == ["250 & not AGE>=60"]
     assert patterns("(nothing[") == []
     together = patterns("diabetes type II")[0]
     assert (records.mask(together) == records.mask("DX=250.?0|250.?2")).all()
+
+
+def test_a_pattern_lists_its_items_and_those_left_out(show, records):
+    found = show(records).call("members", pattern="type 2 diabetes except DX=250.02")
+    assert found["base"] == "type 2 diabetes"
+    assert [item["name"] for item in found["items"] if not item["ticked"]] == ["DX=250.02"]
+    assert found["items"][0]["title"].startswith("Diabetes mellitus without")
 
 
 def test_mistakes_are_named_and_change_nothing(show, records):
