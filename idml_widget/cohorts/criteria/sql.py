@@ -117,7 +117,7 @@ class _Query:
 
     def _name(self, name: str) -> str:
         if self.dialect == "snowflake" and name.islower() and name.isidentifier():
-            return name  # It keeps such names in upper case, unless they were created in quotes.
+            name = name.upper()  # as it keeps such names, unless they were created in quotes
         return '"' + name.replace('"', '""') + '"'
 
     def _table(self, name: str) -> str:
@@ -201,8 +201,11 @@ class _Query:
         if decimal is None:
             return f"CAST({column} AS DOUBLE)"
         text = f"REPLACE({_text(column)}, ',', '{'.' * (decimal == ',')}')"
+        if self.dialect == "tsql":  # It takes '' for 0, and cuts a float to six digits as text.
+            number = text if decimal == "," else column
+            return f"CASE WHEN {text} <> '' THEN TRY_CAST({number} AS DOUBLE) END"
         if self.dialect not in ("", "sqlite", "postgres"):
-            return f"TRY_CAST({text} AS DOUBLE)"
+            return f"TRY_CAST(CAST({text} AS TEXT) AS DOUBLE)"
         is_number = f"PAST_DIGITS({text}) = '' AND NOT {text} IN ('', '.', '-')"
         return f"CASE WHEN {is_number} THEN CAST({text} AS DOUBLE) END"
 
@@ -251,10 +254,9 @@ class _Query:
             zero, join = f"({plan.seconds(index.value)})", ""
         elif index.of in ("first", "last"):
             rows += f" AND reading {index.test[0]} {index.test[1]}" if index.test else ""
+            some = f" WHERE {rows}" * (stage.rows is not None)
             extreme = f"{'MIN' if index.of == 'first' else 'MAX'}(moment) AS zero"
-            join = join.format(
-                f"SELECT patient, {extreme} FROM {last} WHERE {rows} GROUP BY patient"
-            )
+            join = join.format(f"SELECT patient, {extreme} FROM {last}{some} GROUP BY patient")
         else:
             known = self._attribute(plan.index_column(step))
             form = plan.clock.form if plan.clock.form.startswith("%") else "typed"

@@ -1,7 +1,7 @@
 """Events in any order, gathered into each patient's visits."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -67,14 +67,19 @@ def gather_visits(events: Events, window: float, scale: float) -> Job[Visits]:
     The work is done for a few patients at a time, which keeps it in the processor's cache.
     """
     starts, blocks = events.starts, []
-    firsts = np.searchsorted(starts, np.arange(0, starts[-1], _BLOCK), side="right") - 1
-    for first, end in pairwise([*np.unique(firsts), len(starts) - 1]):
-        yield Progress("Ordering visits", int(starts[first]), int(starts[-1]))
+
+    def block(first: int, end: int) -> tuple[np.ndarray, ...]:
         own = slice(starts[first], starts[end])
         owners = np.arange(end - first).repeat(np.diff(starts[first : end + 1]))
         n_visits, visit_times, visits = _find_visits(owners, events.times[own], window)
         values = None if events.values is None else events.values[own].astype(np.float32)
-        blocks.append((n_visits, visit_times, *_pack_events(visits, events.codes[own], values)))
+        return n_visits, visit_times, *_pack_events(visits, events.codes[own], values)
+
+    firsts = np.unique(np.searchsorted(starts, np.arange(0, starts[-1], _BLOCK), side="right") - 1)
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(block, firsts, [*firsts[1:], len(starts) - 1]):
+            blocks.append(found)
+            yield Progress("Ordering visits", len(blocks), len(firsts))
     n_visits, visit_times, n_events, codes, means = map(np.concatenate, zip(*blocks, strict=True))
     kept_values = None if events.values is None else means
     return Visits(starts_of(n_visits), visit_times / scale, starts_of(n_events), codes, kept_values)

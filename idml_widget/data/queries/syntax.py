@@ -64,13 +64,18 @@ def parse(query: str, names: Names) -> list[Clause]:
         if joint == "&" or terms is None:
             clauses.append(Clause())
             terms = clauses[-1].terms
-            if (negated := _NOT.fullmatch(text)) and not names.has_name(text):
+            if (negated := _NOT.fullmatch(text)) and not _is_named(text, names):
                 clauses[-1].negated, text = True, negated[1]
         elif joint == "except":
             terms = clauses[-1].excepted
         if text:
             _add(terms, _term(text, names))
     return [clause for clause in clauses if clause.terms]
+
+
+def _is_named(text: str, names: Names) -> bool:
+    """Whether a text starts with a name, as "not done>=1" may."""
+    return names.has_name(text) or names.has_subject(_SIGN.split(text)[0].strip())
 
 
 def _add(terms: list[Term], term: Term) -> None:

@@ -45,6 +45,7 @@ _MISSING = {
         for width in range(1, 13)
         for decimals in range(8 * (width > 1) + 1)
     ),
+    *(form.format(digit) for digit in "98765" for form in ("({})", "{}-")),  # in a spreadsheet
     # The special missing values of SAS and Stata, as their exports write them.
     *(mark for letter in "ABCN" for mark in (letter, f".{letter}", f".{letter.lower()}")),
 }

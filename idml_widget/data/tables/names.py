@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 Columns: TypeAlias = str | Sequence[str]
 """A column name, a regular expression for whole names, or a list of either."""
+
+Candidate = TypeVar("Candidate", bound=tuple)
 
 # How far down a file its header may stand, below titles and notes.
 HEADER_SEARCH_ROWS = 100
@@ -43,9 +45,20 @@ def looks_like_data(name: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d[\d.,/:T+ -]*Z?", name))
 
 
-def header_score(cells: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
-    """Higher for a likelier header: the wanted columns it names, then its filled cells."""
-    found = sum(bool(columns_like(name, cells)) for name in wanted)
-    filled = sum(map(bool, cells))
-    # Where every wanted column is named, a wider row further down is data and must not win.
-    return found, min(filled, 2) if found and found == len(wanted) else filled
+def likeliest_header(candidates: Iterable[Candidate], wanted: Sequence[str]) -> Candidate:
+    """The first of those that name the most `wanted` columns and then fill the most cells.
+
+    A candidate starts with some rows and the place of one of them.
+    """
+    scored = []
+    for candidate in candidates:
+        cells = candidate[0][candidate[1]]
+        found, filled = (
+            sum(bool(columns_like(name, cells)) for name in wanted),
+            sum(map(bool, cells)),
+        )
+        is_complete = bool(wanted) and found == len(wanted)
+        if is_complete and filled >= 2:  # A wider row further down is data, and must not win.
+            return candidate
+        scored.append(((found, filled), candidate))
+    return max(scored, key=lambda own: own[0])[1]

@@ -183,13 +183,12 @@ class ParquetPart(Part):
         self.n_rows = metadata.num_rows
 
     def head(self, columns: Sequence[str]) -> Mapping[str, pa.Array]:
-        selected = ", ".join(f"{self._sql_of[name]} AS c{at}" for at, name in enumerate(columns))
-        rows = f"read_parquet({path_literal(self._path)}, hive_partitioning = false) {self._alias}"
-        with connect() as connection:
-            table = connection.sql(
-                f"SELECT {selected} FROM {rows} LIMIT {HEAD_ROWS}"
-            ).to_arrow_table()
-        return {name: table[at].combine_chunks() for at, name in enumerate(columns)}
+        with pq.ParquetFile(self._path) as file:
+            names = {
+                name.strip(): name for name in file.schema_arrow.names if name.strip() in columns
+            }
+            batch = next(file.iter_batches(HEAD_ROWS, columns=list(names.values())), None)
+        return {c: batch[names[c]] if batch and c in names else pa.nulls(0) for c in columns}
 
     def batches(self, columns: Sequence[str], hints: Sequence[Hint]) -> Iterator[Batch]:
         sql_of = {column: self._sql_of[column] for column in columns}

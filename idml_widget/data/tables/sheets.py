@@ -11,9 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idml_widget.data.tables.frames import FramePart, cell_text, frame_part
-from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, header_score
+from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, likeliest_header
 
-_TOTAL = r"(?i)^((grand |sub)?totals?):?$"
+_TOTALS = pa.array(
+    spelling + colon
+    for word in ("total", "totals", "grand total", "subtotal")
+    for spelling in (word, word.capitalize(), word.title(), word.upper())
+    for colon in ("", ":")
+)
 _UNIT = re.compile(r"(?!(NA|N/A|NULL|NaN|[.?])$)(\D|10[\^*E]\d+|(?<=m)[23]|(?<=H)2O)+")
 _MOST_NOTES = 20
 
@@ -63,13 +68,9 @@ class SheetPart(FramePart):
         """The word "Total" is a note among ids. Among other words it may well be data."""
         n_rows, first = len(table), table.column(0)
         if pa.types.is_string(first.type):
-            words = first.filter(
-                pc.ends_with(pc.utf8_rtrim(first, "sS: "), "tal", ignore_case=True)
-            )
-            if len(words) and _share(first, r"^\S*\d") >= 0.5:
-                table = table.filter(
-                    pc.invert(pc.match_substring_regex(first, _TOTAL).fill_null(False))
-                )
+            is_total = pc.is_in(first, _TOTALS)
+            if pc.any(is_total).as_py() and _share(first, r"^\S*\d") >= 0.5:
+                table = table.filter(pc.invert(is_total))
             while is_last and n_rows - len(table) < _MOST_NOTES and _ends_with_note(table):
                 table = table.slice(0, len(table) - 1)
         self.n_notes += n_rows - len(table)
@@ -98,7 +99,7 @@ def _ends_with_note(table: pa.Table) -> bool:
     if len(table) < 2:
         return False
     first, *rest = (cells[-1].as_py() for cells in table.columns)
-    is_total, is_alone = re.match(_TOTAL, first or ""), len(rest) > 1 and rest == [None] * len(rest)
+    is_total, is_alone = first in _TOTALS.to_pylist(), len(rest) > 1 and rest == [None] * len(rest)
     if not (is_total or (is_alone and re.search(r"\S \S|^\W+$", first or ""))):
         return False
     rows = table.to_pandas()
@@ -139,8 +140,8 @@ def excel_part(path: Path, wanted: Sequence[str]) -> FramePart:
         )
         for sheet in sheets
     ]
-    headers = [(sheet, head, at) for sheet, head in heads for at in range(len(head))]
+    headers = [(head, at, sheet) for sheet, head in heads for at in range(len(head))]
     if not headers:
         return frame_part(pd.DataFrame())
-    sheet, head, at = max(headers, key=lambda found: header_score(found[1][found[2]], wanted))
+    head, at, sheet = likeliest_header(headers, wanted)
     return SheetPart(head[at], head[at + 1 :], lambda places: iter([sheet.iloc[at + 1 :, places]]))

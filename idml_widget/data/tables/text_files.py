@@ -14,13 +14,13 @@ from typing import TextIO
 import pandas as pd
 import pyarrow as pa
 
-from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, header_score
+from idml_widget.data.tables.names import HEADER_SEARCH_ROWS, likeliest_header
 from idml_widget.data.tables.parts import Batch, Hint, Part, ahead, connect, path_literal, stream
 from idml_widget.data.tables.sheets import SheetPart
 
 _DELIMITERS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 17
-_CHUNK_ROWS = 1 << 15
+_CHUNK_ROWS = 1 << 16
 
 
 def _is_gzip(path: Path) -> bool:
@@ -35,33 +35,19 @@ class DelimitedPart(SheetPart):
         self._path, self._encoding = path, encoding or "utf-8"
         with self._open() as file:
             head = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
-        if "\0" in head[:100]:
+        if head[:100].count("\0") > 1:  # UTF-16 without its mark
             raise UnicodeError
         if re.match(r'(?i)\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', head):
             kind = "XML or HTML" if head.lstrip()[0] == "<" else "JSON or NDJSON"
             raise ValueError(f"it is {kind}; read it with pandas and pass the DataFrame")
         # Halved, since the lines further down may be longer than the first.
         self.least_rows = path.stat().st_size * head.count("\n") // (2 * len(head.encode()) + 1)
-        headers = []
-        for delimiter in _DELIMITERS:
-            reader = csv.reader(
-                io.StringIO(head or "\n"), delimiter=delimiter, skipinitialspace=True
-            )
-            rows: list[list[str]] = []
-            for at, row in enumerate(islice(reader, HEADER_SEARCH_ROWS)):
-                rows.append([cell.strip() for cell in row])
-                headers.append((rows, at, delimiter, reader.line_num))
-        rows, at, self.delimiter, self._header_lines = max(
-            headers, key=lambda header: header_score(header[0][header[1]], wanted)
-        )
+        rows, at, self.delimiter, self._header_lines = likeliest_header(_rows_of(head), wanted)
         super().__init__(rows[at], rows[at + 1 :], self._chunks)
 
     def _open(self) -> TextIO:
         opener = gzip.open if _is_gzip(self._path) else open
         return opener(self._path, "rt", encoding=self._encoding)
-
-    def _array(self, name: str, cells: pd.Series) -> pa.Array:
-        return pa.array(cells.to_numpy(), pa.string(), from_pandas=True)
 
     def _chunks(self, places: list[int]) -> Iterator[pd.DataFrame]:
         """pandas passes over surplus cells, so one column more is read, and must be empty."""
@@ -74,7 +60,8 @@ class DelimitedPart(SheetPart):
                 sep=self.delimiter,
                 usecols=[*places, surplus],
                 index_col=False,
-                dtype=object,
+                dtype=pd.ArrowDtype(pa.string()),
+                low_memory=False,
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=True,
@@ -109,6 +96,15 @@ class DelimitedPart(SheetPart):
                 raise ValueError(f"line {line} has a quote that is not closed") from None
 
 
+def _rows_of(head: str) -> Iterator[tuple[list[list[str]], int, str, int]]:
+    """Each possible header: the first rows, its place there, its delimiter and its last line."""
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(head or "\n"), delimiter=delimiter, skipinitialspace=True)
+        read = [(row, reader.line_num) for row in islice(reader, HEADER_SEARCH_ROWS)]
+        rows = [[cell.strip() for cell in row] for row, _ in read]
+        yield from ((rows, at, delimiter, line) for at, (_, line) in enumerate(read))
+
+
 class _Body(io.TextIOBase):
     """The rest of a file under a header of our own. It counts the lines that have been read."""
 
@@ -118,6 +114,8 @@ class _Body(io.TextIOBase):
 
     def read(self, size: int | None = -1) -> str:
         header, self._header, text = self._header, "", self._file.read(size or -1)
+        if "\0" in text:  # pandas would end the cell there.
+            raise ValueError("it holds a NUL character")
         self._n_ends += text.count("\n")
         self._is_open = not text.endswith("\n") if text else self._is_open
         return header + text
