@@ -20,6 +20,23 @@ def column(widget, index):
     return [int(text.replace(",", "")) for text in cells.all_inner_texts()]
 
 
+def test_words_become_a_chip_whose_items_can_be_unticked(open_notebook):
+    notebook = open_notebook(SETUP, "widget = iw.RuleWidget(records)\nwidget")
+    page, widget = notebook.page, notebook.widget()
+    widget.get_by_role("combobox", name="Consequent").click()
+    page.keyboard.type("mortality\n")
+    notebook.until("widget.miner.consequent == 'DIED=1'")
+    widget.get_by_role("combobox", name="Records where").click()
+    page.keyboard.type("type 2 diabetes\n")
+    press(widget, "What type 2 diabetes includes")
+    for code in ("DX=250.02", "DX=250.60"):
+        widget.get_by_role("checkbox", name=code).uncheck()
+    widget.get_by_role("checkbox", name="DX=250.02").check()
+    notebook.until("widget.where == ['type 2 diabetes except DX=250.60']")
+    page.keyboard.press("Escape")
+    expect(widget.get_by_role("group", name="Included items")).to_be_hidden()
+
+
 def test_run_stop_sort_and_pick_a_rule(open_notebook):
     notebook = open_notebook(SETUP, "widget = iw.RuleWidget(records)\nwidget")
     page, widget = notebook.page, notebook.widget()

@@ -48,7 +48,7 @@ def given_for_cohorts():
 
 
 def given_for_data():
-    events = {"patient_id": ["P17", "P18"], "date": "2024-01-31", "icd_code": ["I509", "E119"]}
+    events = {"patient_id": ["P17", "P18"], "date": "2024-01-31", "icd_code": ["I509", "I110 E119"]}
     pd.DataFrame(events).to_csv("events.csv", index=False)
     Path("patients.csv").write_text("patient_id,age\nP17,70\nP18,55\n")
     Path("nis").mkdir()
@@ -61,7 +61,14 @@ def given_for_data():
     return {"some_ids": ["P17"]}
 
 
+def given_for_definitions():
+    model, disease = fitted(), journeys().attributes["disease"]
+    given = {"model": model, "widget": iw.CohortWidget(model), "other_journeys": journeys(50)}
+    return given | {"members": disease == "COPD"}
+
+
 GIVEN = {"cohorts.md": given_for_cohorts, "data.md": given_for_data}
+GIVEN["definitions.md"] = given_for_definitions
 
 
 @pytest.fixture

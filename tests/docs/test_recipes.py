@@ -7,8 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from idml_widget.data.summary import LeftOutWarning
-
 RECIPES = Path(__file__).parents[2] / "docs" / "recipes.md"
 
 
@@ -66,39 +64,65 @@ def test_mimic_iv(run):
     journeys, records = run("MIMIC-IV", files)
     titles = ["Unspecified septicemia", "Heart failure, unspecified"]
     assert journeys.timeline(1)["title"].tolist() == titles
-    assert records.to_frame()["DX"].tolist() == [("038.9",), ("I50.9",)]
+    assert records.to_frame()["DX"].tolist() == [("038.9",), ("Elixhauser CHF", "I50.9")]
 
 
-def test_omop(run):
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_omop(case, run):
     files = {
         "condition_occurrence.csv": "person_id,condition_concept_id,condition_start_date\n"
         "1,11,2020-01-01\n1,0,2020-01-01\n",
         "drug_exposure.csv": "person_id,drug_concept_id,drug_exposure_start_date\n"
         "1,12,2020-01-02\n",
-        "measurement.csv": "person_id,measurement_concept_id,measurement_date,value_as_number\n"
-        "1,13,2020-01-03,7.5\n",
-        "CONCEPT.csv": "concept_id\tconcept_name\n11\tDiabetes\n12\tMetformin\n13\tHbA1c\n",
-        "person.csv": "person_id,year_of_birth\n1,1950\n",
+        "measurement.csv": "person_id,measurement_concept_id,measurement_date,value_as_number,"
+        "unit_concept_id\n1,13,2020-01-03,7.5,21\n1,13,2020-01-03,58,22\n1,13,2020-01-04,,0\n",
+        "CONCEPT.csv": "concept_id\tconcept_name\n0\tNone\n11\tDiabetes\n12\tMetformin\n"
+        "13\tHbA1c\n21\tpercent\n22\tmmol/mol\n8532\tFEMALE\n",
+        "person.csv": "person_id,year_of_birth,gender_concept_id,race_concept_id\n1,1950,8532,0\n",
     }
-    journeys, _ = run("OMOP", files)
-    assert journeys.timeline(1)["title"].tolist() == ["Diabetes", "Metformin", "HbA1c"]
-    assert journeys.vocabulary["measured"].tolist() == [False, False, True]
+    lines = {name: text.partition("\n") for name, text in files.items()}
+    journeys, _ = run("OMOP", {name: f"{case(own[0])}\n{own[2]}" for name, own in lines.items()})
+    titles = ["Diabetes", "Metformin", "HbA1c, percent", "HbA1c, mmol/mol", "HbA1c"]
+    assert journeys.timeline(1)["title"].tolist() == titles
+    assert journeys.timeline(1)["value"].dropna().tolist() == [7.5, 58]
+    assert journeys.attributes.iloc[0].dropna().tolist() == [1950, "FEMALE"]
 
 
-def test_meds(run):
+@pytest.mark.parametrize("has_values", [True, False])
+def test_meds(has_values, run):
+    times = [None, "1950-05-05 00:00", "2020-01-01 08:00", "2020-01-01 20:00", "2020-02-01 00:00"]
     shard = pd.DataFrame(
         {
             "subject_id": 1,
-            "time": pd.to_datetime([None, "2020-01-01 08:00", "2020-01-01 20:00"]),
-            "code": ["GENDER//F", "LAB//HR", "LAB//HR"],
-            "numeric_value": pd.array([None, 70, 80], "float32"),
+            "time": pd.to_datetime(times),
+            "code": ["GENDER//F", "MEDS_BIRTH", "LAB//HR", "LAB//HR", "MEDS_DEATH"],
+            "numeric_value": pd.array([None, None, 70, 80, None], "float32"),
         }
-    )
+    ).iloc[:, : 3 + has_values]
     files = {
         "data/train/0.parquet": shard,
-        "data/held_out/0.parquet": shard.assign(subject_id=2),
+        "data/held_out/0.parquet": shard.assign(subject_id=2).head(4),
         "metadata/codes.parquet": pd.DataFrame({"code": ["LAB//HR"], "description": "Heart rate"}),
     }
-    with pytest.warns(LeftOutWarning, match="rows with no time: 2"):
-        journeys, _ = run("MEDS", files)
-    assert journeys.timeline(2)[["title", "value"]].to_numpy().tolist() == [["Heart rate", 75]]
+    journeys, _ = run("MEDS", files)
+    assert journeys.vocabulary["title"].tolist() == ["Heart rate"]
+    assert journeys.timeline(2)["value"].dropna().tolist() == [75] * has_values
+    assert journeys.attributes["died"].tolist() == [True, False]
+
+
+def test_synthea(run):
+    head = "START,PATIENT,CODE,DESCRIPTION\n"
+    files = {
+        "csv/conditions.csv": head + "2020-01-01,a-1,44054006,Diabetes\n",
+        "csv/medications.csv": head + "2020-01-01T10:00:00Z,a-1,860975,Metformin\n",
+        "csv/procedures.csv": head + "2020-03-01T10:00:00Z,a-1,73761001,Colonoscopy\n",
+        "csv/observations.csv": "DATE,PATIENT,CODE,DESCRIPTION,VALUE,TYPE\n"
+        "2020-01-01T10:00:00Z,a-1,4548-4,HbA1c,7.5,numeric\n"
+        "2021-01-01T10:00:00Z,a-1,69453-9,Cause of Death,Stroke,text\n",
+        "csv/patients.csv": "Id,BIRTHDATE,DEATHDATE,LAST,GENDER,RACE\na-1,1950-01-01,,Doe,F,asian\n",
+    }
+    journeys, _ = run("Synthea", files)
+    timeline = journeys.without("procedure").timeline("a-1")
+    assert timeline["title"].tolist() == ["Diabetes", "Metformin", "HbA1c"]
+    assert timeline["visit"].tolist() == [1, 1, 1]
+    assert journeys.attributes.loc["a-1", "GENDER"] == "F"

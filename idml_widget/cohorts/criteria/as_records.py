@@ -1,15 +1,40 @@
 """Patients as records for the rule miner: one each, with codes, measurements and attributes."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from idml_widget.cohorts.criteria.conditions import quantity
 from idml_widget.cohorts.explain.features import Features, is_number
 from idml_widget.data.records import Records
 
 
 def as_records(features: Features, cohorts: pd.Series) -> Records:
     """A code that reads `FIELD=code` goes to that field, and any other to the field "code"."""
+    first_form = partial(_records, features, cohorts, _mean_of_visits)
+    return Records.of(replace(_records(features, cohorts, _mean).data, first_form=first_form))
+
+
+def _mean(features: Features, code: int) -> np.ndarray:
+    """To twelve digits, so that the mean of three readings of 3.6 is in the band from 3.6."""
+    return features.of_readings(code)["mean"].map("{:.12g}".format).to_numpy(float)
+
+
+def _mean_of_visits(features: Features, code: int) -> np.ndarray:
+    """What rule runs in format 1 were made on."""
+    means, block = np.full(len(features.journeys), np.nan), features.block("measurement")
+    assert block is not None
+    cells = block.by_feature[:, [code]]
+    means[cells.indices] = cells.data
+    return means
+
+
+def _records(
+    features: Features, cohorts: pd.Series, mean: Callable[[Features, int], np.ndarray]
+) -> Records:
     journeys = features.journeys
     vocabulary = journeys.vocabulary
     parts = vocabulary["name"].str.extract(r"(?s)^(?:(\w+)=)?(.*)$")
@@ -31,10 +56,8 @@ def as_records(features: Features, cohorts: pd.Series) -> Records:
         )
         sets.append(add(field, "code", pd.arrays.ArrowExtensionArray(lists)))
         titles[sets[-1]] = {c.value: c.title for c in codes.itertuples() if c.title}
-    for name in vocabulary.loc[vocabulary["measured"], "name"]:
-        # To twelve digits, so that the mean of three readings of 3.6 is in the band from 3.6.
-        means = quantity(features, "mean", name).map("{:.12g}".format).astype(float)
-        numbers.append(add(name, "measurement", means.to_numpy()))
+    for code, name in vocabulary.loc[vocabulary["measured"], "name"].items():
+        numbers.append(add(name, "measurement", mean(features, code)))
     for name, column in journeys.attributes.items():
         name = add(str(name), "attribute", column.array)
         if is_number(column):

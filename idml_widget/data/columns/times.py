@@ -95,6 +95,14 @@ class Clock:
             ) from None
         return span / _UNITS[self.unit][1] if self.kind == "number" else span
 
+    def moment(self, time: float) -> str:
+        """A time that is no date, in `unit`, as a heading: "2 h 25 min", "Day 3" or "Time 7"."""
+        if self.unit in ("minutes", "hours") or (self.unit == "days" and time % 1):
+            minutes = round(abs(time) * _UNITS[self.unit][1] / 60e3)
+            parts = {"d": minutes // 1440, "h": minutes // 60 % 24, "min": minutes % 60}
+            return "−" * (time < 0) + (" ".join(f"{n} {u}" for u, n in parts.items() if n) or "0 h")
+        return f"{(self.unit or 'time').removesuffix('s').capitalize()} {time:.10g}"
+
     def in_words(self, span: float) -> str:
         """A length of time, such as "24 hours" or "30 days"."""
         count, unit = span / self.scale, self.unit or ""

@@ -171,6 +171,12 @@ class Journeys:
         (row,) = self.rows([patient_id])
         return self._events(row, row + 1)
 
+    def when(self, time: Any) -> str:
+        """A `time` of a timeline as a heading: "2024-01-31", "2 h 25 min" or "Encounter 3"."""
+        if self.dated:
+            return f"{pd.Timestamp(time):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        return self.data.clock.moment(time)
+
     def to_frame(self) -> pd.DataFrame:
         """Every patient's timeline, one below the other, with the column `patient` before it."""
         events = self._events(0, len(self))

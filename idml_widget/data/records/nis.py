@@ -49,6 +49,8 @@ _MISSING = {
     # The special missing values of SAS and Stata, as their exports write them.
     *(mark for letter in "ABCN" for mark in (letter, f".{letter}", f".{letter.lower()}")),
 }
+_CAUSE_COLUMNS = r"ECODE\d+|I10_ECAUSE\d+"
+_EXTERNAL_CAUSES = {"icd9cm": ("E",), "icd10cm": ("V", "W", "X", "Y")}
 _LATE_FIELDS = (
     r"(I10_)?N?PR|PRCCS|PRDAY\d*|(PCLASS_)?ORPROC|LOS(_X)?|TOTCHG(_X)?|DISP\w+|TRAN_OUT|\w*DRG\w*"
 )
@@ -152,19 +154,17 @@ def read_nis(
             f"{flags['field'][~is_flag].iloc[0]} in {table.name} holds other values than the 0, 1 "
             f"and fillers like -9 of the NIS. {cause}"
         )
-    records._hold(replace(records._data, after_admission=_after_admission(records)))
-    return records
+    causes = _codes_like(records, _EXTERNAL_CAUSES) if _has(table, _CAUSE_COLUMNS) else ()
+    late = [name for name in records.fields if re.fullmatch(_LATE_FIELDS, name.upper())]
+    late += _codes_like(records, _MARKS_OF_DYING)
+    return Records.of(replace(records.data, after_admission=(*late,), external_causes=causes))
 
 
-def _after_admission(records: Records) -> tuple[str, ...]:
-    fields = [name for name in records.fields if re.fullmatch(_LATE_FIELDS, name.upper())]
+def _codes_like(records: Records, starts: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+    """The diagnoses that start in one of these ways, by system."""
     codes = records.items[(records.items["field"] == "DX") & ~records.items["is_group"]]
-    marks = [
-        name
-        for name, system, key in codes[["name", "system", "key"]].to_numpy(object)
-        if key.startswith(_MARKS_OF_DYING.get(system, ()))
-    ]
-    return (*fields, *marks)
+    rows = codes[["name", "system", "key"]].to_numpy(object)
+    return tuple(name for name, system, key in rows if key.startswith(starts.get(system, ())))
 
 
 def _present(table: Table, *names: str) -> list[str]:
@@ -180,7 +180,7 @@ def _code_options(table: Table, more: Mapping[str, Columns]) -> dict[str, Any]:
     sets: dict[str, Columns] = {name: rf"(I10_)?{name}\d+" for name in fields}
     # External causes had columns of their own from 2003 to 2016, and are diagnoses in other years.
     taken = [column for columns in more.values() for column in table.select(columns)]
-    causes = [c for c in columns_like(r"ECODE\d+|I10_ECAUSE\d+", table.columns) if c not in taken]
+    causes = [c for c in columns_like(_CAUSE_COLUMNS, table.columns) if c not in taken]
     sets |= {"DX": [*as_list(sets["DX"]), *causes], **more}
     used = [column for columns in sets.values() for column in table.select(columns)]
     return {

@@ -4,7 +4,7 @@ The table is read once. Codes are numbered as they are met and stored packed, tw
 when all are known, each batch is renumbered, given its bands and groups, and filtered.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +52,9 @@ class RecordData:
     filters: tuple[str, ...]
     n_unfiltered: int
     after_admission: tuple[str, ...] = ()
+    external_causes: tuple[str, ...] = ()
+    first_form: Callable[[], Any] | None = None
+    """This and `external_causes` serve format_1.py."""
 
 
 def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:

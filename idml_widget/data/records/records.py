@@ -137,11 +137,11 @@ class Records:
             coding=CodeOptions(systems, version, roll_up, titles, separator, groups),
         )
         self._hold(finish(read_records(table, options), verbose=verbose))
-        data = self._data
+        data = self.data
         report(data.source, data.left_out, data.code_notes, data.blind_spots)
 
     def _hold(self, data: RecordData) -> None:
-        self._data = data
+        self.data = data
         self.items, self.index, self.catalog = data.items, data.index, data.catalog
         self.fields: dict[str, Literal["set", "category", "number"]] = data.fields
         self.record_starts, self.record_items = data.record_starts, data.record_items
@@ -154,6 +154,13 @@ class Records:
             data.n_unfiltered,
         )
 
+    @classmethod
+    def of(cls, data: RecordData) -> "Records":
+        """The records that hold these arrays."""
+        records = object.__new__(cls)
+        records._hold(data)
+        return records
+
     @property
     def after_admission(self) -> list[str]:
         """Patterns for what `read_nis` knows to come after admission, ready for `exclude=`.
@@ -163,7 +170,7 @@ class Records:
         """
         held = self.items[self.items["count"] > 0]
         present = {*held["field"], *held["name"]}
-        return [pattern for pattern in self._data.after_admission if pattern in present]
+        return [pattern for pattern in self.data.after_admission if pattern in present]
 
     def __len__(self) -> int:
         return len(self.record_starts) - 1
@@ -220,22 +227,20 @@ class Records:
         self, rows: NDArray[np.int64], filters: Sequence[str], blind_spots: Sequence[str] = ()
     ) -> "Records":
         starts, items = arrays.take(self.record_starts, self.record_items, rows)
-        subset = object.__new__(type(self))
         data = replace(
-            self._data,
+            self.data,
             items=self.items.assign(count=finish(arrays.count_items(items, len(self.items)))),
             record_starts=starts,
             record_items=items,
             patients=None if self.patients is None else self.patients[rows],
             weights=None if self.weights is None else self.weights[rows],
-            survey=self._data.survey.take(rows),
+            survey=self.data.survey.take(rows),
             index=self.index.take(rows),
-            filters=(*self._data.filters, *filters),
-            blind_spots=(*self._data.blind_spots, *blind_spots),
+            filters=(*self.data.filters, *filters),
+            blind_spots=(*self.data.blind_spots, *blind_spots),
             left_out={},
         )
-        subset._hold(data)
-        return subset
+        return self.of(data)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per record and a column per field. A set is a tuple of its values."""
@@ -255,7 +260,7 @@ class Records:
         return pd.DataFrame(columns, index=self.index)
 
     def _summary(self) -> Summary:
-        data, items = self._data, self.items[self.items["count"] > 0]
+        data, items = self.data, self.items[self.items["count"] > 0]
         totals = items.groupby("field")["count"].sum()
         single = [name for name, kind in self.fields.items() if kind != "set"]
         missing = {name: len(self) - int(totals.get(name, 0)) for name in single}

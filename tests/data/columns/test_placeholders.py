@@ -80,6 +80,19 @@ def test_what_could_be_misread_is_refused(times, option):
         read(times)
 
 
+def test_a_time_is_shown_with_its_unit():
+    shown = {
+        "h": "25 min",
+        "days": "10 h",
+        "encounters": "Encounter 0.4166666667",
+        None: "Time 0.4166666667",
+    }
+    for unit, words in shown.items():
+        assert read([1], unit=unit).when(25 / 60) == words
+    assert read([1], unit="hours").when(-26.5) == "−1 d 2 h 30 min"
+    assert read([1], unit="days").when(3) == "Day 3"
+
+
 def test_numbers_are_dates_only_by_the_name_of_their_column_or_by_unit():
     for times in ([30000, 30600, 86000], [2011, 2015], [1_700_000_000, 1_700_086_400]):
         assert read(times).visit_times.tolist() == times
