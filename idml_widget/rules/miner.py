@@ -235,8 +235,9 @@ class CuckooRuleMiner(BaseEstimator):
         check_records(records)
 
         def build(content: dict[str, Any]) -> Any:
-            miner = cls(**saving.settings_of(content, records, fitness))
-            return finish(miner._reopening(content, records), verbose=miner.verbose)
+            mined = saving.records_of(content, records)
+            miner = cls(**saving.settings_of(content, mined, fitness))
+            return finish(miner._reopening(content, mined), verbose=miner.verbose)
 
         loaded: Self = storage.load(path, saving.KIND, build)
         return loaded

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idml_widget.data.records import Records
+from idml_widget.data.records.format_1 import as_first_read
 from idml_widget.progress import Job
 from idml_widget.rules.counting.counter import Counter
 from idml_widget.rules.counting.space import PATTERN_SETTINGS, as_list
@@ -43,6 +44,15 @@ def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[s
         "random": search.rng.bit_generator.state,
         "stopped_by": stopped_by,
     }
+
+
+def records_of(content: Mapping[str, Any], records: Records) -> Records:
+    """The records as they were read for the run, if version 0.1 read them otherwise."""
+    then = content["records"]
+    if then["count"] != len(records) or _fingerprint(records) == then:
+        return records
+    earlier = as_first_read(records, then["fields"], weighted=then["weights"] is not None)
+    return earlier if _fingerprint(earlier) == then else records
 
 
 def settings_of(

@@ -119,7 +119,7 @@ def test_synthea(run):
         "csv/observations.csv": "DATE,PATIENT,CODE,DESCRIPTION,VALUE,TYPE\n"
         "2020-01-01T10:00:00Z,a-1,4548-4,HbA1c,7.5,numeric\n"
         "2021-01-01T10:00:00Z,a-1,69453-9,Cause of Death,Stroke,text\n",
-        "csv/patients.csv": "Id,BIRTHDATE,DEATHDATE,LAST,GENDER,RACE\na-1,1950-01-01,,Doe,F,asian\n",
+        "csv/patients.csv": "Id,BIRTHDATE,DEATHDATE,LAST,GENDER,RACE\na-1,1950-01-01,,Doe,F,x\n",
     }
     journeys, _ = run("Synthea", files)
     timeline = journeys.without("procedure").timeline("a-1")

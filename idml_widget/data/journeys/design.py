@@ -77,7 +77,7 @@ def around(
         if span is None:
             return "the start" if side < 0 else "the end"
         way = "after" if span * side > 0 else "before"
-        return f"{data.clock.in_words(abs(span))} {way}" if span else "then"
+        return f"{data.clock.in_words(abs(span))} {way}" if span else "the index"
 
     found, words = _index(data, index)
     window = "" if early is None and late is None else f", from {end(early, -1)} to {end(late, 1)}"

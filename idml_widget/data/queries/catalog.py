@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from idml_widget.data.codes.field import GROUP
 from idml_widget.data.codes.systems import SYSTEMS
 from idml_widget.data.queries import spellings
+from idml_widget.data.queries.advice import advice
 from idml_widget.data.queries.choice import Choice
+from idml_widget.data.queries.labels import label_index, spaced
 from idml_widget.data.queries.spellings import Glob
 from idml_widget.data.queries.syntax import COMPARE, Clause, Term, parse
 from idml_widget.data.queries.words import WordIndex, words_of
@@ -21,9 +23,6 @@ from idml_widget.data.tables.names import as_list, fold
 from idml_widget.spelling import did_you_mean
 
 Marks = NDArray[np.bool_]
-
-_YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
-_MOST_LISTED = 12
 
 
 class NoMatchError(ValueError):
@@ -182,7 +181,7 @@ class Catalog:
         each = [self.term(term) for term in terms]
         for term, found in zip(terms, each, strict=True):
             if strict and not found and not (any(each) and re.search(r"\d|=", str(term))):
-                raise NoMatchError(f"{self.nobody} {str(term)!r}.", self._advice(term))
+                raise NoMatchError(f"{self.nobody} {str(term)!r}.", advice(self, term))
         texts = tuple(choice for term in terms for choice in term.choices)
         return self._named(replace(reduce(or_, each), texts=texts))
 
@@ -284,14 +283,9 @@ class Catalog:
 
     @cached_property
     def _labels(self) -> dict[str, list[int]]:
-        labels: dict[str, list[int]] = {}
-        for at in np.flatnonzero(~self._is_code).tolist():
-            name, value = self._field[at], self._value[at]
-            for label in {value, self._title[at], *_meanings(name, fold(value))}:
-                # Words drop the signs that tell A+ from A-.
-                if re.search(r"[^\W\d_]", label) and not re.search(r"[-+<>]\s*$|[<>]", label):
-                    labels.setdefault(" ".join(words_of(label)), []).append(at)
-        return labels
+        return label_index(
+            self.table[["field", "value", "title"]].reset_index(drop=True)[~self._is_code]
+        )
 
     @cached_property
     def _title(self) -> NDArray[np.object_]:
@@ -301,9 +295,7 @@ class Catalog:
     def _words(self) -> WordIndex:
         """An ICD code is no word, but a code such as LAB//Glucose is, and so is a category."""
         spelt = [
-            ""
-            if system in SYSTEMS
-            else _spaced(value) + f" | {name}" * (self.fields[name] == "set")
+            "" if system in SYSTEMS else spaced(value) + f" | {name}" * (self.fields[name] == "set")
             for name, value, system in zip(self._field, self._value, self._system, strict=True)
         ]
         return WordIndex(f"{title} | {own}" for title, own in zip(self._title, spelt, strict=True))
@@ -339,26 +331,6 @@ class Catalog:
         marks[self._of[name]] = low
         return marks
 
-    def _advice(self, term: Term) -> str:
-        """Near names. A category whose values nearly tell patients apart gives none."""
-        text = term.choices[0]
-        if term.subject is None:
-            if name := self.field_named(text):
-                return f" It is a field: write FIELD=value, as in '{name}=...'."
-            near = did_you_mean(text, [*self.fields, *self._value[self._usual]])
-            words = sorted(
-                {w for title in self._title for w in re.findall(r"[a-z]{4,}", title.lower())}
-            )
-            unknown = [word for word in text.split() if not self.worded(word).any()]
-            return did_you_mean(unknown[0], words) or near if unknown else near
-        name = self.field_named(term.subject) or ""
-        own = self.table[self._of[name]]
-        if self.fields[name] == "category" and len(own) > max(2, own["count"].sum() / 5):
-            return ""
-        near = did_you_mean(text, own["value"]).replace(" '", f" '{name}=")
-        few = 0 < len(own) <= _MOST_LISTED and self.fields[name] != "set"
-        return near or (f" Its values are {', '.join(own['value'])}." if few else "")
-
     def blind_spot(self, each: Sequence[Found]) -> str:
         """A sentence if these are codes of one ICD version, where the data has both."""
         found = reduce(or_, each)
@@ -374,19 +346,3 @@ class Catalog:
                         f"{name}. Add their codes after a |, or use words."
                     )
         return ""
-
-
-def _spaced(code: str) -> str:
-    """A code, and again with its humps parted, so that "medicine" finds InternalMedicine."""
-    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", code)
-    return code if parted == code else f"{code} | {parted}"
-
-
-def _meanings(name: str, value: str) -> list[str]:
-    """What else a value is called: a yes is its field's name, and M and F are sexes."""
-    words = words_of(_spaced(name))
-    if {"sex", "gender"} & set(words):
-        return {"m": ["male"], "f": ["female"], "male": ["m"], "female": ["f"]}.get(value, [])
-    if value in _NO:
-        return {"female": ["male"], "male": ["female"]}.get(" ".join(words), [])
-    return [name, *(["death"] if "death" in words else [])] if value in _YES else []

@@ -12,11 +12,15 @@ def as_first_read(records: Records, fields: Collection[str], *, weighted: bool) 
 
     Records of patients are made anew, since their measurements were then banded by visit means.
     """
-    if records.data.first_form is not None:
+    if records.data.first_form is None:
+        fields = [
+            name for name in records.fields if name in fields or name not in records.data.added
+        ]
+    else:
         whole = records.data.first_form()
         records = whole.take(whole.index.get_indexer(records.index))
     data, items = records.data, records.items
-    in_use = ~(items["name"].isin(data.external_causes) | items["is_group"]).to_numpy()
+    in_use = ~(items["name"].isin(data.added) | items["is_group"]).to_numpy()
     groups = records.implied[in_use]
     in_use[groups[groups >= 0]] = True
     in_use &= items["field"].isin(fields).to_numpy()
@@ -27,6 +31,6 @@ def as_first_read(records: Records, fields: Collection[str], *, weighted: bool) 
         fields={name: kind for name, kind in data.fields.items() if name in fields},
         record_starts=starts_of(kept)[records.record_starts],
         record_items=records.record_items[kept],
-        weights=data.weights if weighted else None,
+        weights=data.weights if weighted or "DISCWT" not in data.added else None,
     )
     return Records.of(earlier)

@@ -110,6 +110,7 @@ def read_nis(
         table = open_fixed_width(source, load_program)
     else:
         table = open_table(source, [r"(I10_)?DX\d+"], encoding, value_labels=False)
+    renamed = [name for name in ("FEMALE", "DISCWT") if not _has(table, name)]
     table = with_later_names(table, weight)
     if not _has(table, r"(I10_)?DX\d+"):
         raise ValueError(
@@ -157,7 +158,7 @@ def read_nis(
     causes = _codes_like(records, _EXTERNAL_CAUSES) if _has(table, _CAUSE_COLUMNS) else ()
     late = [name for name in records.fields if re.fullmatch(_LATE_FIELDS, name.upper())]
     late += _codes_like(records, _MARKS_OF_DYING)
-    return Records.of(replace(records.data, after_admission=(*late,), external_causes=causes))
+    return Records.of(replace(records.data, after_admission=(*late,), added=(*causes, *renamed)))
 
 
 def _codes_like(records: Records, starts: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:

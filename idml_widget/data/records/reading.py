@@ -52,9 +52,9 @@ class RecordData:
     filters: tuple[str, ...]
     n_unfiltered: int
     after_admission: tuple[str, ...] = ()
-    external_causes: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
     first_form: Callable[[], Any] | None = None
-    """This and `external_causes` serve format_1.py."""
+    """This and `added`, the items and columns that version 0.1 did not read, serve format_1.py."""
 
 
 def read_records(source: Source, options: RecordOptions) -> Job[RecordData]:

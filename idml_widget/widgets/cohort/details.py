@@ -39,7 +39,7 @@ class Details:
             "attributes": [[str(name), _text(cell.iloc[0])] for name, cell in attributes.items()],
             "page": [
                 {
-                    "time": "Time " * (not now.journeys.dated) + _text(visit["time"].iloc[0]),
+                    "time": now.journeys.when(visit["time"].iloc[0]),
                     "events": [
                         [e.code, in_words(e.code, e.title), _text(e.value)]
                         for e in visit.itertuples()
