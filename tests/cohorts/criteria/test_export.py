@@ -55,7 +55,7 @@ def test_each_dialect_parses_as_itself(name):
     for dialect in ("PostgreSQL", "SQL Server", "bigquery", "snowflake", "spark"):
         read = {"PostgreSQL": "postgres", "SQL Server": "tsql"}.get(dialect, dialect)
         query = sqlglot.parse_one(expected(name)[-1][0].to_sql(dialect=dialect, events="a.b"), read)
-        assert {"b"} < {table.name for table in query.find_all(sqlglot.exp.Table)}
+        assert {"b"} < {table.name.lower() for table in query.find_all(sqlglot.exp.Table)}
 
 
 def test_apply_takes_the_steps_that_the_journeys_have_not_taken():
