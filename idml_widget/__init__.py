@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from idml_widget import datasets, plots
     from idml_widget.cohorts.model import CohortModel
-    from idml_widget.cohorts.study.feedback import LinkConflict
+    from idml_widget.cohorts.study.conflicts import LinkConflict
     from idml_widget.data.journeys import Journeys
     from idml_widget.data.records import Records
     from idml_widget.data.records.nis import read_nis
@@ -35,7 +35,7 @@ _MODULES = {
     "CohortWidget": "widgets.cohort.widget",
     "CuckooRuleMiner": "rules.miner",
     "Journeys": "data.journeys",
-    "LinkConflict": "cohorts.study.feedback",
+    "LinkConflict": "cohorts.study.conflicts",
     "Records": "data.records",
     "RuleWidget": "widgets.rules.widget",
     "read_nis": "data.records.nis",

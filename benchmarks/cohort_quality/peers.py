@@ -59,6 +59,54 @@ def logistic(task: Task, rows: np.ndarray, labels: np.ndarray, seed: int) -> np.
     return model.fit(table[rows], labels).predict(table)
 
 
+def logistic_on_views(
+    task: Task, model: iw.CohortModel, rows: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Given the model's own features, in unit rows, which shows how much of its lead they are."""
+    table = normalize(model.snapshot().study.round.learner.own.patients.features)
+    regression = LogisticRegression(C=10, class_weight="balanced", max_iter=1_000)
+    return regression.fit(table[rows], labels).predict(table)
+
+
+def _against_the_rest(task: Task, members: np.ndarray, refused: np.ndarray) -> np.ndarray:
+    """Scores of a logistic regression that takes everyone unmarked for a weak non-member."""
+    table, weights = tfidf(task.journeys), np.full(len(task.labels), 100 / len(task.labels))
+    weights[members], weights[refused] = 50 / len(members), 1.5
+    is_member = np.isin(np.arange(len(weights)), members)
+    model = LogisticRegression(C=3, max_iter=1_000).fit(table, is_member, weights)
+    return model.decision_function(table)
+
+
+def find_cohorts(task: Task, examples: dict[int, np.ndarray], rounds: int) -> np.ndarray:
+    """Each patient's label or -1, from a few members of each and some rounds of ten answers.
+
+    Without answers, a cohort is 1.6 times the patients who score above its median held-out
+    example. With them, it asks about its best-ranked patients, and keeps the scores above 0.
+    """
+    known = np.concatenate(list(examples.values()))
+
+    def scores() -> np.ndarray:
+        sides = [(known[task.labels[known] == c], known[task.labels[known] != c]) for c in examples]
+        return np.column_stack([_against_the_rest(task, *side) for side in sides])
+
+    margins = scores()
+    for _ in range(rounds):
+        margins[known] = -np.inf
+        by_turns = pd.unique(np.argsort(-margins, axis=0)[:10].ravel())
+        known = np.r_[known, by_turns[:10]]
+        margins = scores()
+    for column, members in enumerate(examples.values() if not rounds else ()):
+        above = []
+        for fold in np.array_split(members, 5):
+            others = _against_the_rest(task, np.setdiff1d(members, fold), members[:0])
+            above += [(np.delete(others, members) >= score).sum() for score in others[fold]]
+        kept = min(round(1.6 * np.median(above)), len(margins) - len(members) - 1)
+        margins[:, column] -= np.sort(np.delete(margins[:, column], members))[::-1][kept]
+    found = np.where(margins.max(axis=1) > 0, np.array(list(examples))[margins.argmax(axis=1)], -1)
+    found[known] = task.labels[known]
+    return found
+
+
 def spreading(task: Task, rows: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     known = np.full(len(task.labels), -1)
     known[rows] = labels

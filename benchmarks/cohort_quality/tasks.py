@@ -1,8 +1,8 @@
 """Patients with a reference label that the model is never shown, except through feedback."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +76,46 @@ def planted(folder: Path) -> iw.Journeys:
     )
 
 
+@cache
+def one_column(folder: Path, numbered: bool) -> iw.Journeys:
+    """The eICU demo with codes spelt `D:...`, `T:...` and `M:...`, or as numbers."""
+    data = iw.datasets.fetch_eicu_demo(folder)
+    codes = data.events["code"].astype(str)
+    for field, prefix in {"diagnosis=": "D:", "treatment=": "T:", "drug=": "M:"}.items():
+        codes = codes.str.replace(field, prefix)
+    if numbered:
+        number, distinct = pd.factorize(codes)
+        codes = (100_000 + np.random.default_rng(0).permutation(len(distinct))[number]).astype(str)
+    events = data.events.assign(code=codes)
+    events.attrs = {}
+    return replace(data, events=events).to_journeys(verbose=False)
+
+
+@cache
+def admissions(folder: Path) -> Task:
+    """The 12 commonest admission diagnoses of the eICU demo. Most patients have none of them."""
+    journeys = eicu(folder)
+    rows = pd.read_csv(folder / "eicu_demo" / "admissionDx.csv.gz")
+    rows = rows[rows["admitdxpath"].str.contains("|All Diagnosis|", regex=False)]
+    named = rows.drop_duplicates("patientunitstayid").set_index("patientunitstayid")["admitdxname"]
+    named = named.reindex(journeys.ids)
+    return Task(journeys, named.value_counts().index[:12].get_indexer(named))
+
+
+@cache
+def specialties(folder: Path) -> Task:
+    """Five first specialties, among the patients who have one. Specialty is not in the events."""
+    data = iw.datasets.fetch_diabetes130(folder)
+    is_specialty = data.events["code"].str.startswith("specialty=")
+    first = data.events[is_specialty].sort_values("time").groupby("patient")["code"].first()
+    journeys = replace(data, events=data.events[~is_specialty]).to_journeys(verbose=False)
+    journeys = journeys.take(first.index)
+    wanted = ["Cardiology", "Nephrology", "Psychiatry", "Surgery-General", "Pulmonology"]
+    named = first.reindex(journeys.ids).str.removeprefix("specialty=")
+    return Task(journeys, pd.Index(wanted).get_indexer(named))
+
+
+RARE = {"Admissions": admissions, "Specialties": specialties}
 Source = tuple[Callable[[Path], iw.Journeys], str]
 REAL: dict[str, Source] = {
     "ICU type": (physionet, "icu_type"),
@@ -92,11 +132,15 @@ OTHER: dict[str, Source] = {
     "Unit": (eicu, "unit"),
     "Admission": (eicu, "admission_diagnosis"),
     "Sex": (diabetes, "sex"),
+    "One column": (partial(one_column, numbered=False), "organ_system"),
+    "Numbered codes": (partial(one_column, numbered=True), "organ_system"),
 }
 
 
 def load(name: str, folder: Path) -> Task:
     """A task whose labels are the attribute's five commonest values."""
+    if name in RARE:
+        return RARE[name](folder)
     source, attribute = (REAL | OTHER)[name]
     journeys = source(folder)
     values = journeys.attributes[attribute].astype(object)

@@ -1,7 +1,10 @@
 """Each trial runs one task with one seed, and yields a row of scores for each method in it."""
 
-from collections.abc import Callable, Iterator
+import copy
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any
@@ -19,6 +22,7 @@ Scores = Iterator[dict[str, Any]]
 SHOWN = 200
 CURVE = (20, 40, 100, 200, 400)
 OWN, NO_LSTM = "CohortModel", "CohortModel without its LSTM"
+LSTM_USES = {OWN: True, NO_LSTM: False, "CohortModel, LSTM only": "only"}
 GUIDED_PEERS = {
     "Logistic regression": peers.logistic,
     "Label spreading": peers.spreading,
@@ -33,11 +37,10 @@ class Trial:
     device: str
     sibling: Task | None  # the same patients under another label
 
-    def model(self, *, use_lstm: bool = True) -> iw.CohortModel:
-        settings = {"use_lstm": use_lstm, "device": self.device, "random_state": self.seed}
-        return iw.CohortModel(self.task.n_cohorts, verbose=False, **settings).fit(
-            self.task.journeys
-        )
+    def model(self, *, use_lstm: bool | str = True, counted: bool = True) -> iw.CohortModel:
+        """Studies are immutable, so a shallow copy of one fit serves each use."""
+        count = self.task.n_cohorts if counted else None
+        return copy.copy(_fitted(self.task.journeys, count, use_lstm, self.device, self.seed))
 
     def shown(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         rows = self.task.halves(self.seed)[0][:count]
@@ -50,6 +53,15 @@ class Trial:
         return {"method": method, "shown": shown} | agreement(self.task.labels[rows], cohorts[rows])
 
 
+@lru_cache(8)
+def _fitted(
+    journeys: iw.Journeys, count: int | None, use_lstm: bool, device: str, seed: int
+) -> iw.CohortModel:
+    settings = {"use_lstm": use_lstm, "device": device, "random_state": seed}
+    with warnings.catch_warnings(action="ignore"):  # the planted tasks have no structure in codes
+        return iw.CohortModel(count, verbose=False, **settings).fit(journeys)
+
+
 def agreement(truth: np.ndarray, cohorts: np.ndarray) -> dict[str, float]:
     return {
         "nmi": normalized_mutual_info_score(truth, cohorts),
@@ -59,18 +71,20 @@ def agreement(truth: np.ndarray, cohorts: np.ndarray) -> dict[str, float]:
 
 
 def no_feedback(trial: Trial) -> Scores:
-    yield trial.score(OWN, 0, analysts.cohorts(trial.model()))
-    yield trial.score(NO_LSTM, 0, analysts.cohorts(trial.model(use_lstm=False)))
+    for method, use in LSTM_USES.items():
+        yield trial.score(method, 0, analysts.cohorts(trial.model(use_lstm=use)))
     yield trial.score("k-means", 0, peers.kmeans(trial.task, trial.seed))
 
 
 def random_analyst(trial: Trial) -> Scores:
     task, shown = trial.task, trial.shown(SHOWN)
-    for method in (OWN, NO_LSTM):
-        model = trial.model(use_lstm=method == OWN)
+    for method, use in LSTM_USES.items():
+        model = trial.model(use_lstm=use)
         yield trial.score(method, SHOWN, analysts.teach(model, task, *shown))
     for method, peer in GUIDED_PEERS.items():
         yield trial.score(method, SHOWN, peer(task, *shown, trial.seed))
+    on_views = peers.logistic_on_views(task, trial.model(), *shown)
+    yield trial.score("Logistic regression on the model's views", SHOWN, on_views)
     if trial.sibling is not None:
         rows = shown[0][trial.sibling.labels[shown[0]] >= 0]
         model = trial.model().set_params(n_cohorts=trial.sibling.n_cohorts)
@@ -108,12 +122,3 @@ def lasso_analyst(trial: Trial) -> Scores:
         "k-means, no feedback": peers.kmeans(task, trial.seed),
     }.items():
         yield trial.score(method, len(rows), found, rest)
-
-
-TRIALS: dict[str, Callable[[Trial], Scores]] = {
-    "none": no_feedback,
-    "random": random_analyst,
-    "literal": literal_methods,
-    "curve": curve,
-    "lasso": lasso_analyst,
-}

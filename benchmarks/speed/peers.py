@@ -1,6 +1,5 @@
 """A whole round against UMAP's fastest refit, and the fit against a plain LSTM."""
 
-import inspect
 from pathlib import Path
 
 import numpy as np
@@ -34,23 +33,22 @@ def _plain_lstm(data: "iw.Journeys") -> None:
     import torch
     from torch import nn
 
-    from idml_widget.cohorts.learning import encoder, pretrain
+    from idml_widget.cohorts.learning import encoder
 
-    sizes = {name: p.default for name, p in inspect.signature(pretrain).parameters.items()}
     n_codes, lengths = len(data.vocabulary), np.diff(data.visit_starts)
     visit = np.repeat(np.arange(lengths.sum()), np.diff(data.event_starts))
     bags = torch.zeros(lengths.sum(), n_codes, dtype=torch.uint8)
     bags[visit, data.event_codes.astype(np.int64)] = 1
     sequences = bags.split(lengths.tolist())
-    embed, predict = nn.Linear(n_codes, sizes["hidden"]), nn.Linear(sizes["hidden"], n_codes)
-    lstm = nn.LSTM(sizes["hidden"], sizes["hidden"], batch_first=True)
+    embed, predict = nn.Linear(n_codes, encoder.HIDDEN), nn.Linear(encoder.HIDDEN, n_codes)
+    lstm = nn.LSTM(encoder.HIDDEN, encoder.HIDDEN, batch_first=True)
     optimiser = torch.optim.Adam(nn.ModuleList([embed, lstm, predict]).parameters())
 
     def padded(rows: np.ndarray) -> torch.Tensor:
         return nn.utils.rnn.pad_sequence([sequences[row] for row in rows], batch_first=True).float()
 
     for rows in np.random.default_rng(0).integers(
-        len(data), size=(sizes["n_updates"], encoder.BATCH)
+        len(data), size=(encoder.PRETRAINING, encoder.BATCH)
     ):
         batch = padded(rows)
         guess = predict(lstm(embed(batch[:, :-1]))[0])

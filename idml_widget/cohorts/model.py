@@ -1,14 +1,17 @@
 """The estimator for cohort discovery."""
 
 import secrets
+import warnings
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 
-from idml_widget.cohorts.feedback_methods import FeedbackMethods
+from idml_widget.cohorts.explain.features import Features
+from idml_widget.cohorts.learning.aspects import weigh_aspects
+from idml_widget.cohorts.methods.feedback import FeedbackMethods
+from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.saving import feedback_file, study_file
-from idml_widget.cohorts.snapshot import Snapshot
 from idml_widget.cohorts.study import rounds
 from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.progress import Job, finish
@@ -25,9 +28,13 @@ class CohortModel(FeedbackMethods):
     Parameters
     ----------
     n_cohorts
-        How many cohorts to form. By default this is chosen from the data and links, each round.
+        How many cohorts to form. By default there is one for each group, and the data decide
+        how many the other patients form.
+    aspects
+        Weights for what likeness is based on, such as `{"drug": 0, "age": 1}`; see `aspects_`.
     use_lstm
-        False leaves the LSTM out, to see what it adds.
+        By default the LSTM's embedding is one of several views of a journey. False leaves it out.
+        "only" uses it alone, and retrains it on the links in each round.
     device
         A torch device. "auto" takes a CUDA GPU if there is one.
     random_state
@@ -51,12 +58,14 @@ class CohortModel(FeedbackMethods):
         self,
         n_cohorts: int | None = None,
         *,
-        use_lstm: bool = True,
+        aspects: dict[str, float] | None = None,
+        use_lstm: bool | Literal["only"] = True,
         device: str = "auto",
         random_state: int | None = 0,
         verbose: bool = True,
     ) -> None:
         self.n_cohorts = n_cohorts
+        self.aspects = aspects
         self.use_lstm = use_lstm
         self.device = device
         self.random_state = random_state
@@ -65,10 +74,16 @@ class CohortModel(FeedbackMethods):
     def fit(self, journeys: Journeys, y: None = None) -> Self:
         """Learn from the journeys alone and form first cohorts. This starts a new study."""
         finish(self.fit_steps(journeys), verbose=self.verbose)
+        if not self.has_structure_:
+            warnings.warn(
+                "The codes and values of these patients go together no more than by chance, so "
+                "any cohorts found without feedback are arbitrary.",
+                stacklevel=2,
+            )
         return self
 
     def refine(self) -> Self:
-        """Run one round: retrain from the present weights on all feedback, and cluster again."""
+        """Run one round: learn the metric from all feedback, and form the cohorts and map again."""
         finish(self.refine_steps(), verbose=self.verbose)
         return self
 
@@ -79,20 +94,27 @@ class CohortModel(FeedbackMethods):
             raise ValueError(
                 f"random_state is a whole number from 0, or None; not {random_state!r}."
             )
+        if self.use_lstm not in (True, False, "only"):
+            raise ValueError(f"use_lstm is True, False or 'only'; not {self.use_lstm!r}.")
+        weigh_aspects(checked_journeys(journeys), self.aspects)
         settings = {
-            "n_cohorts": checked_count(self.n_cohorts, len(checked_journeys(journeys))),
-            "use_lstm": bool(self.use_lstm),
+            "n_cohorts": checked_count(self.n_cohorts, len(journeys)),
+            "aspects": _plain(self.aspects),
+            "use_lstm": self.use_lstm if self.use_lstm == "only" else bool(self.use_lstm),
             "random_state": int(random_state),
         }
-        study = yield from rounds.first_study(journeys, settings, _device(self.device))
-        self._begin(Snapshot.of(journeys, study))
+        study = yield from rounds.first_study(Features(journeys), settings, _device(self.device))
+        self._begin(Snapshot.of(study))
 
     def refine_steps(self) -> Job[None]:
         """`refine` as a generator of progress. Closing it early changes nothing."""
         now = self.snapshot()
-        start, n_cohorts = now.study, checked_count(now.wanted_cohorts, len(now.journeys))
-        swap_in = yield from rounds.next_round(start, n_cohorts)
-        self._edit(f"round {start.round.number + 1}", swap_in)
+        weigh_aspects(now.journeys, now.aspects)
+        count = checked_count(now.wanted_cohorts, len(now.journeys))
+        swap_in = yield from rounds.next_round(
+            now.study, {"n_cohorts": count, "aspects": _plain(now.aspects)}
+        )
+        self._edit(f"round {now.study.round.number + 1}", swap_in)
 
     @classmethod
     def replay(cls, path: FilePath, journeys: Journeys, **params: Any) -> Self:
@@ -106,10 +128,12 @@ class CohortModel(FeedbackMethods):
     @classmethod
     def load(cls, path: FilePath, journeys: Journeys, *, device: str = "auto") -> Self:
         """Reopen a study with the journeys it was made from. Loading never runs code."""
-        study, n_cohorts = study_file.load(path, checked_journeys(journeys), _device(device))
-        model = cls(**study.settings, device=device).set_params(n_cohorts=n_cohorts)
-        model._begin(Snapshot.of(journeys, study))
-        return model
+        study, params = study_file.load(path, checked_journeys(journeys), _device(device))
+        return cls(**study.settings | params, device=device)._begin(Snapshot.of(study))
+
+
+def _plain(aspects: dict[str, float] | None) -> dict[str, float] | None:
+    return {name: float(weight) for name, weight in aspects.items()} if aspects else None
 
 
 def checked_count(n_cohorts: int | None, n_patients: int) -> int | None:

@@ -8,10 +8,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from idml_widget.cohorts.explain.features import in_words
-from idml_widget.plots.style import GREY, PALETTE, as_text, colour, figure
+from idml_widget.plots.style import GREY, PALETTE, as_text, cohort_colour, figure
 
 if TYPE_CHECKING:
-    from idml_widget.cohorts.results import Results
+    from idml_widget.cohorts.methods.results import Results
 
 MORE, LESS = PALETTE[5], PALETTE[4]
 _MOST_DOTS = 20_000  # SVG slows beyond this, and a page may hold only a few WebGL plots
@@ -48,7 +48,7 @@ def cohort_map(model: "Results", cohorts: Sequence[str] | None = None) -> go.Fig
             name=as_text(name),
             mode="markers",
             marker={
-                "color": colour(now.study.colours[name]),
+                "color": cohort_colour(now.study, name),
                 "size": min(max(52 / len(points) ** 0.3, 2.5), 10),
                 "opacity": 0.75,
             },
@@ -134,11 +134,8 @@ def loss(losses: Sequence[float]) -> go.Figure:
 
 
 def scores(history: pd.DataFrame, evaluated: pd.DataFrame | None = None) -> go.Figure:
-    """Links that hold in each round and, given `evaluate(by_round=True)`, the unlinked scores."""
-    lines = [
-        ("Links that hold", history["links_held"], GREY, "solid"),
-        ("Held-back links", history["held_back"], GREY, "dot"),
-    ]
+    """The share of answers foreseen and, given `evaluate(by_round=True)`, the unlinked scores."""
+    lines = [("Answers foreseen", history["held_back"], GREY, "dot")]
     if evaluated is not None:
         unlinked = evaluated.xs("unlinked", level=1)
         names = {"nmi": "NMI", "ari": "ARI", "purity": "Purity"}

@@ -3,9 +3,12 @@
 import html
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
+
+if TYPE_CHECKING:
+    from idml_widget.cohorts.study.state import Study
 
 # The first six are Okabe and Ito's colours for colour-blind readers. All can be seen on white and
 # on near-black, and none is grey, which means "not in any group".
@@ -18,6 +21,15 @@ GREY = "#9aa0a6"
 
 def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
+
+
+def cohort_colour(study: "Study", name: str) -> str:
+    """Once feedback has made some cohorts, the clusters of everyone else are paler."""
+    shade = colour(study.colours[name])
+    if name in study.feedback.groups or not study.taught:
+        return shade
+    own, grey = (bytes.fromhex(code[1:]) for code in (shade, "#b8bcc2"))
+    return "#" + bytes(round(0.4 * a + 0.6 * b) for a, b in zip(own, grey, strict=True)).hex()
 
 
 def as_text(text: object) -> str:

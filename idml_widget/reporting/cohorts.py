@@ -10,15 +10,14 @@ from idml_widget.reporting.masking import Masking
 from idml_widget.reporting.page import Html, chart, table, tag
 
 if TYPE_CHECKING:
-    from idml_widget.cohorts.snapshot import Snapshot
+    from idml_widget.cohorts.methods.snapshot import Snapshot
 
 _METHOD = (
-    "Each patient's journey of visits was embedded without labels. The analyst then marked groups "
-    "that belong together (must-link) or apart (cannot-link), and in each round the metric was "
-    "retrained on these links and the patients were clustered again. The cohorts therefore reflect "
-    "the analyst's purpose as well as the data. The map is a UMAP picture of the learned space; "
-    "distances on it are rough. Differences between cohorts describe them and are not tests, since "
-    "the cohorts were formed from the same data."
+    "Each patient's journey of visits was embedded without labels. Where the analyst marked groups "
+    "or answered for single patients, a metric was learned from that feedback, and each group's "
+    "cohort holds the patients who are likely to belong with it. The other cohorts are clusters. "
+    "The map is a UMAP picture of the learned space; distances on it are rough. Differences "
+    "between cohorts describe them and are not tests, since they were formed from the same data."
 )
 
 

@@ -21,7 +21,7 @@ export function select(app: App, rows: Rows, combine: Combine = "replace"): void
   for (const row of rows) mask[row] = combine === "subtract" ? 0 : 1;
   const selection = rowsWhere(patients, (row) => mask[row]);
   void app.act("select", { rows: selection });
-  app.store.set({ selection, suggestedName: null });
+  app.store.set({ selection, suggestedName: null, ticked: [] });
 }
 
 /** Select patients and show what sets them apart. */

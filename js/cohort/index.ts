@@ -18,12 +18,13 @@ import { mapCaption, statusLine } from "./status";
 import { toolbar } from "./toolbar";
 import "./cohort.css";
 import "./panels/panels.css";
+import "./panels/review.css";
 
 function render({ model, el }: RenderProps): () => void {
   const app = new Shell<Sections>(model, el);
   const { store } = app;
-  // New menus mean new patients, so a row that this view remembers is someone else now.
-  store.watch(["menus"], () => store.set({ patient: null, reviewing: null }));
+  // These are sent again only for new patients, when a remembered row is someone else.
+  store.watch(["truths"], () => store.set({ patient: null, reviewing: null }));
   offerEarlierStudy(app);
   const map = new PatientMap(app);
   addGestures(app, map);

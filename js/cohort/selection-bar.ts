@@ -14,7 +14,8 @@ export function selectionBar(app: App): HTMLElement {
     select(app, NONE);
     app.store.set({ tab: "Groups" });
   };
-  const mustLink = (group: string | null) => link(app, "must_link", { rows: rows(), group }, done);
+  const mustLink = (group: string | null) =>
+    link(app, "must_link", { rows: rows(), group, because: state.ticked ?? [] }, done);
   const create = () => mustLink(name.value.trim() || (state.suggestedName ?? null));
   const name = h("input", {
     class: "idml-grow",

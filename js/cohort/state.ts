@@ -11,11 +11,16 @@ export interface Class {
   size: number;
 }
 
+export type Reason = [query: string, description: string];
+
 export interface Group {
   name: string;
   colour: string;
   rows: Rows;
   strays: Rows;
+  /** How many of the rows were answered for one by one. */
+  answered: number;
+  reasons: Reason[];
 }
 
 /** One end of a cannot-link: a group, or patients given as `rows`. */
@@ -24,21 +29,41 @@ export interface Side {
   rows?: Rows;
 }
 
+export type Measure = "precision" | "recall" | "size";
+
+export interface Audit {
+  names: string[];
+  size: number;
+  open: number;
+  /** False once patients have moved between the audited cohorts. */
+  current: boolean;
+  learned: boolean;
+  results: ({ cohort: string; patients: number } & Record<
+    `${Measure}${"" | "_low" | "_high"}`,
+    number | null
+  >)[];
+}
+
 export type Tab = "Groups" | "Selection" | "Patient" | "Review" | "Cohorts" | "Progress";
 
 export interface Sections {
   training: boolean;
-  menus: { colourings: string[]; truths: string[] };
+  /** Attributes that could be reference labels. */
+  truths: string[];
+  aspects: { name: string; weight: number; attribute: boolean }[];
+  audit: Audit | null;
   /** x and y of each patient in turn. `current` is false while a stand-in is shown. */
   map: { points: Float32Array; umap: boolean; current: boolean };
   cohorts: { of: Uint8Array; list: Class[] };
-  groups: { list: Group[]; apart: [Side, Side][] };
+  groups: { list: Group[]; apart: [Side, Side][]; covers: boolean };
   /** Class 0 is the grey rest. */
-  colouring: { by: string; classes: Uint8Array; legend: Class[] };
+  colouring: { by: string; choices: string[]; classes: Uint8Array; legend: Class[] };
   standing: {
     round: number;
-    linksHeld: number | null;
-    heldBack: number | null;
+    known: string;
+    next: string;
+    checks: [foreseen: number, answers: number];
+    taught: boolean;
     moved: number;
     nmi: number | null;
     truth: string | null;
@@ -60,6 +85,9 @@ export interface Sections {
   /** The patient whom the review queue is asking about. */
   reviewing: number | null;
   suggestedName: string | null;
+  /** The queries ticked as reasons for the selection. */
+  ticked: string[];
+  auditing: boolean;
   descriptions: Map<string, string | null>;
 }
 

@@ -1,5 +1,5 @@
 import { button } from "../ui/controls";
-import { h, percent, plural } from "../ui/dom";
+import { fill, h, plural } from "../ui/dom";
 import { progressBar } from "../ui/progress";
 import { patientCount } from "./actions";
 import type { App } from "./state";
@@ -11,15 +11,14 @@ export function statusLine(app: App): HTMLElement {
   const draw = button("Draw the UMAP map", () => app.act("draw_map"), { hidden: true });
   app.store.watch(["standing", "cohorts"], () => {
     if (!state.standing) return;
-    const { round, linksHeld, nmi, untrained } = state.standing;
+    const { round, known, next, nmi } = state.standing;
     const parts = [
       `Round ${round}`,
       `${plural(patientCount(app), "patient")} in ${plural(state.cohorts?.list.length ?? 0, "cohort")}`,
-      linksHeld !== null && `${percent(linksHeld)} of links hold`,
+      known,
       nmi !== null && `NMI ${nmi.toFixed(2)} on unlinked patients`,
-      untrained && "changes wait for Retrain",
     ];
-    text.textContent = parts.filter(Boolean).join(" · ");
+    fill(text, parts.filter(Boolean).join(" · "), next && h("span", { class: "idml-next" }, next));
   });
   app.store.watch(["progress", "map"], () => {
     stop.hidden = !state.progress;

@@ -22,10 +22,10 @@ export function toolbar(app: App, map: PatientMap): HTMLElement {
   });
 
   const colour = h("select", { onchange: () => app.act("colour", { by: colour.value }) });
-  store.watch(["menus", "colouring"], () => {
+  store.watch(["colouring"], () => {
     const option = (by: string) =>
       h("option", { value: by, selected: by === state.colouring?.by }, by);
-    fill(colour, state.menus?.colourings.map(option));
+    fill(colour, state.colouring?.choices.map(option));
   });
 
   const steps = (["undo", "redo"] as const).map((step) => {

@@ -42,8 +42,8 @@ def test_lassos_links_and_a_round_steer_the_cohorts(view, notebook):
         view.new_group(name)
         expect(view.group(name)).to_be_visible()
     view.button("Cannot-link all").click()
-    view.root.get_by_label("These groups are all the cohorts I want").click()
-    expect(view.status).to_contain_text("changes wait for Retrain")
+    view.root.get_by_label("Everyone belongs in one of these groups").click()
+    expect(view.status).to_contain_text("Press Retrain to apply")
     before = view.positions()
 
     view.button("Retrain").click()
@@ -59,7 +59,6 @@ def test_lassos_links_and_a_round_steer_the_cohorts(view, notebook):
 
     progress = view.tab("Progress")
     expect(progress.get_by_role("figure", name="Scores across rounds")).to_contain_text("NMI")
-    expect(progress.get_by_role("figure", name="Loss during the round")).to_contain_text("Loss")
     view.button("Undo").click()
     expect(view.status).to_contain_text("Round 0")
     assert notebook.python("len(widget.model.groups_)") == 4
@@ -165,15 +164,86 @@ def test_the_keyboard_selects_groups_and_reviews_without_touching_the_notebook(v
     keyboard.type("by keys\n")
     expect(view.group("by keys")).to_be_visible()
 
-    asked = notebook.python("widget.model.suggest(20).index[:2].tolist()")
-    review = view.tab("Review")
-    expect(review).to_contain_text(asked[0])
+    expect(view.tab("Review")).to_contain_text("Patient P")
     keyboard.press("1")
-    expect(review).to_contain_text(asked[1])
-    assert notebook.python(f"{asked[0]!r} in widget.model.groups_['by keys']")
+    notebook.until("widget.model.answers_.tolist() == ['by keys']")
     keyboard.press("Control+z")
-    notebook.until(f"{asked[0]!r} not in widget.model.groups_['by keys']")
+    notebook.until("widget.model.answers_.empty")
     assert view.page.locator(".jp-CodeCell").count() == 2
+
+
+def asked_about(review):
+    title = review.get_by_role("heading", level=3)
+    expect(title).to_contain_text("Patient P")
+    return title, title.inner_text().split()[1]
+
+
+def test_reasons_and_answers_are_learned_without_a_retrain_and_can_be_undone(view, notebook):
+    disease = notebook.python("journeys.attributes['disease'].to_dict()")
+    view.lasso_patch(np.array(list(disease.values())) == "COPD")
+    view.root.get_by_role("group", name="Reasons").get_by_role("checkbox").first.check()
+    view.new_group("COPD")
+    expect(view.group("COPD")).to_contain_text("because")
+    first = notebook.python("widget.model.reasons('COPD')['query'][0]")
+    assert notebook.python("widget.model.reasons_") == {"COPD": [first]}
+    view.retrain(1)
+    expect(view.status).to_contain_text("cohorts unchecked")
+
+    review, said = view.tab("Review"), {}
+    for _ in range(4):
+        title, patient = asked_about(review)
+        expect(review.get_by_role("group", name="Evidence on COPD")).to_contain_text("chance")
+        expect(review.get_by_role("figure", name="Journey")).to_be_visible()
+        said[patient] = "COPD" if disease[patient] == "COPD" else None
+        review.get_by_role("button", name=said[patient] or "None of these").click()
+        expect(title).not_to_contain_text(patient)
+    assert notebook.python("widget.model.answers_.to_dict()") == said
+    in_cohort = notebook.python(f"(widget.model.labels_[{list(said)}] == 'COPD').tolist()")
+    assert in_cohort == [name is not None for name in said.values()]
+    assert notebook.python("len(widget.model.history_)") == 2
+
+    view.button("Undo").click()
+    expect(title).to_contain_text(patient)
+    assert notebook.python("len(widget.model.answers_)") == 3
+    review.get_by_text("All visits and attributes").click()
+    expect(review.locator(".idml-facts")).to_contain_text("age")
+    expect(review.locator(".idml-facts")).not_to_contain_text("disease")
+
+
+def test_an_audit_hides_the_guess_and_ends_in_intervals(view, notebook):
+    notebook.python(
+        after="truth = journeys.attributes['disease'].astype(object).where(lambda d: d == 'COPD')\n"
+        "widget.model.answer(truth.dropna()[:10])"
+    )
+    review = view.tab("Review")
+    view.button("Audit").click()
+    view.button("Start an audit").click()
+    expect(review).to_contain_text("1 of 80")
+    expect(review).not_to_contain_text("chance")
+    notebook.python(after="widget.model.audit(truth[widget.model.audit_sample()[3:]])")
+    expect(review).to_contain_text("78 of 80")
+    members = notebook.python("truth.dropna().index.tolist()")
+    for _ in range(3):
+        title, patient = asked_about(review)
+        view.page.keyboard.press("1" if patient in members else "0")
+        expect(title).not_to_contain_text(patient)
+
+    assert notebook.python(
+        "widget.model.audit_answers_.dropna().index.isin(truth.dropna().index).all().item()"
+    )
+    size = notebook.python("widget.model.audit().at['COPD', 'size']")
+    expect(review.get_by_role("table", name="Audit")).to_contain_text(str(int(size + 0.5)))
+    expect(view.status).to_contain_text("audited: precision")
+    view.button("Learn from these answers").click()
+    notebook.until("len(widget.model.answers_) == 90")
+
+
+def test_an_aspect_is_switched_off_for_the_next_round(view, notebook):
+    view.tab("Cohorts").get_by_text("What likeness is based on").click()
+    view.root.get_by_label("Weight of order and pace").press("Home")
+    expect(view.status).to_contain_text("Press Retrain to apply")
+    view.retrain(1)
+    assert notebook.python("widget.model.aspects_['timing']") == 0
 
 
 def test_the_map_follows_the_theme(view, notebook):
@@ -215,9 +285,11 @@ def test_a_cohort_is_described_split_and_merged(view, notebook):
 
     view.tab("Cohorts")
     first.get_by_role("button", name="Split").click()
-    expect(view.status).to_contain_text(f"Round 1 · 1,000 patients in {count + 1} cohorts")
+    expect(view.status).to_contain_text(f"Round 0 · 1,000 patients in {count + 1} cohorts")
     first.get_by_label("Merge with…").select_option(f"Cohort {count + 1}")
-    expect(view.status).to_contain_text(f"Round 2 · 1,000 patients in {count} cohorts")
+    expect(view.status).to_contain_text(f"Round 0 · 1,000 patients in {count} cohorts")
+    view.button("Undo").click()
+    notebook.until(f"widget.model.n_cohorts_ == {count + 1}")
 
 
 def test_a_reload_and_a_second_view_show_the_same_study(view, notebook):

@@ -53,4 +53,7 @@ def worked_on():
     next(job)
     model.must_link(ids[-9:-6], "=late")
     list(job)
+    model.must_link(ids[-9:-7], "=late", because="I50*")
+    model.audit({model.audit_sample(30)[0]: None})
+    model.answer({ids[300]: "diabetes", ids[301]: None})
     return model.remove_link("diabetes", "heart failure")

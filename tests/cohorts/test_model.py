@@ -119,9 +119,9 @@ def test_few_cohorts_wear_the_colour_blind_safe_colours():
     model = fitted(10)
     for name in ("Cohort 1", "Cohort 9", "Cohort 10"):
         model.must_link(model.typical(name, 15), name.replace("Cohort", "Kind"))
-    assert model.snapshot().study.colours["Kind 10"] == 9
+    assert model.snapshot().study.colours["Kind 10"] == 0
     model.cannot_link(*model.groups_).set_params(n_cohorts=3).refine()
-    assert model.snapshot().study.colours == {"Kind 1": 0, "Kind 9": 1, "Kind 10": 2}
+    assert model.snapshot().study.colours == {"Kind 1": 1, "Kind 9": 2, "Kind 10": 0}
 
 
 def test_cohorts_keep_names_and_colours():
@@ -130,7 +130,6 @@ def test_cohorts_keep_names_and_colours():
     model.must_link(model.typical("Cohort 1", 30), "named").refine()
     assert set(model.labels_) == {"named", "mine", "Cohort 3", "Cohort 4"}
     assert (model.labels_[before == "mine"] == "mine").mean() > 0.7
-    assert model.snapshot().study.colours["named"] == colours["Cohort 1"]
     assert model.snapshot().study.colours["mine"] == colours["mine"]
 
     moved = before.cat.rename_categories({"Cohort 1": "named"}).astype(str) != model.labels_.astype(
@@ -138,22 +137,6 @@ def test_cohorts_keep_names_and_colours():
     )
     assert model.moves_.index.equals(moved.index[moved])
     assert model.moves_["before"].tolist() == before[moved].tolist()
-
-
-@pytest.mark.parametrize("n_cohorts", [4, None])
-def test_a_cohort_can_be_split_and_two_merged(n_cohorts):
-    model = fitted(n_cohorts)
-    before, count = model.labels_, model.n_cohorts_
-    model.split("Cohort 1").refine()
-    assert model.n_cohorts_ == count + 1
-    assert (
-        model.labels_[before == "Cohort 1"].isin(["Cohort 1", f"Cohort {count + 1}"]).mean() > 0.8
-    )
-
-    model.undo().undo().merge("Cohort 1", "Cohort 2").refine()
-    assert model.n_cohorts_ == count - 1
-    assert (model.labels_[before.isin(["Cohort 1", "Cohort 2"])] == "Cohort 1").mean() > 0.8
-    assert model.n_cohorts == n_cohorts
 
 
 def test_evaluate_matches_the_definitions():
@@ -179,18 +162,19 @@ def test_new_patients_are_placed_like_known_ones():
     some = journeys().take(journeys().ids[-100:])
     np.testing.assert_allclose(model.transform(some), model.embedding_.iloc[-100:], atol=1e-4)
     assert (model.predict(some) == model.labels_.iloc[-100:]).all()
+    np.testing.assert_allclose(model.predict_proba(some), model.chances_.iloc[-100:], atol=1e-3)
 
     new = iw.datasets.make_journeys(300, random_state=1).to_journeys()
     assert (model.predict(new).astype(str) == new.attributes["disease"].astype(str)).mean() > 0.7
 
 
 def test_strays_are_pointed_out_and_dropped():
-    model = teach(fitted(), "disease", 40)
-    disease = journeys().attributes["disease"]
-    wrong = model.typical(disease.index[disease == "COPD"][40:], 3)
-    strays = model.must_link(wrong, "diabetes").strays_
-    assert (strays.loc[wrong, "group"] == "diabetes").all()
-    assert not model.drop_strays().groups_["diabetes"].isin(wrong).any()
+    model = fitted()
+    wrong = model.typical("Cohort 2", 3)
+    model.must_link([*model.similar(model.typical("Cohort 1", 1), 40), *wrong], "lasso")
+    assert (model.strays_.loc[wrong, "group"] == "lasso").all()
+    assert not model.drop_strays().groups_["lasso"].isin(wrong).any()
+    assert len(model.groups_["lasso"]) >= 36
 
 
 def test_suggestions_come_from_the_pool_and_skip_linked_patients():
@@ -256,6 +240,14 @@ def test_ids_come_back_as_given():
         (lambda: iw.CohortModel(2.5).fit(tiny(VARIED)), "whole number"),
         (lambda: iw.CohortModel(device="gpu").fit(tiny(VARIED)), "device 'gpu'"),
         (lambda: iw.CohortModel().fit(pd.DataFrame()), "Wrap a table"),
+        (lambda: iw.CohortModel(use_lstm="yes").fit(tiny(VARIED)), "True, False or 'only'"),
+        (lambda: iw.CohortModel(aspects={"timeing": 0}).fit(tiny(VARIED)), "mean 'timing'"),
+        (lambda: iw.CohortModel(aspects={"timing": -1}).fit(tiny(VARIED)), "from 0 to 10"),
+        (lambda: iw.CohortModel(aspects={"codes": 0}).fit(tiny(VARIED)), "something to go by"),
+        (lambda: fitted().answer(["a"]), "dict or Series"),
+        (lambda: fitted().answer({journeys().ids[0]: True}), "not True or False"),
+        (lambda: fitted().must_link(journeys().ids[:3], because="zzzz"), "zzzz"),
+        (lambda: fitted().audit(), "audit_sample"),
         (lambda: fitted().evaluate("desease"), "Did you mean 'disease'"),
         (lambda: fitted().evaluate(pd.Series([1, 2])), "Index the labels by patient id"),
         (lambda: fitted().explain("cohort1"), "Did you mean 'Cohort 1'"),

@@ -7,6 +7,7 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
 from idml_widget.cohorts.explain.features import Block, Features, in_words
 from idml_widget.cohorts.learning.links import Rows
@@ -15,17 +16,32 @@ from idml_widget.data.ragged import pick
 STAGES = ("first fifth", "second fifth", "middle", "fourth fifth", "last fifth")
 _STANDARD_ERRORS = 2.0
 _FEWEST_NUMBERS = 5
+_LEVEL = 0.05
 # What a code's title can do without: asides in brackets, and the qualifiers that follow its gist.
 _QUALIFIER = re.compile(r"(?<=\w)(?: \([^)]*\)|(?:, | without ).*)")
 
 
-def compare(
+def clear_differences(
     features: Features, rows: Rows, against: Rows | None, n: int, kinds: Collection[str] = ()
+) -> pd.DataFrame:
+    """`compare`, without what chance could give among so many features (Bonferroni, at 5%)."""
+    tried = sum(np.count_nonzero(b.totals[0 if b.numeric else 1] > 1) for b in features.blocks)
+    return compare(features, rows, against, n, kinds, _LEVEL / max(tried, 1))
+
+
+def compare(
+    features: Features,
+    rows: Rows,
+    against: Rows | None,
+    n: int,
+    kinds: Collection[str] = (),
+    level: float | None = None,
 ) -> pd.DataFrame:
     """The `n` features that most clearly differ between `rows` and `against` (None: the rest).
 
     `effect` is Cohen's h for shares and Cohen's d for means. Features are ranked by the effect
     less two standard errors, so that a large difference among a few patients does not lead.
+    With a `level`, only features with a smaller p-value count.
     """
     tables = []
     against = None if against is None else np.setdiff1d(against, rows)
@@ -42,8 +58,11 @@ def compare(
             clarity *= inside[0] / len(rows)  # when a code comes says nothing of those without it
         if block.kind == "attribute" and not block.numeric:
             clarity[effect < 0] = 0  # fewer of one category only restates more of another
-        best = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")[:n]
+        best = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")[: 3 * n]
         best = best[clarity[best] > 0]
+        if level is not None:
+            best = best[_p_values(block, inside[:, best], outside[:, best]) < level]
+        best = best[:n]
         kind = np.full(len(best), block.kind, object)
         if block.kind == "code":  # for a measurement, the share is of those who had it taken
             kind[features.journeys.vocabulary["measured"].to_numpy(bool)[best]] = "measured"
@@ -75,9 +94,31 @@ def _effect(block: Block, inside: NDArray[np.float64], outside: NDArray[np.float
     return np.where(np.minimum(n_in, n_out) >= _FEWEST_NUMBERS, difference / spread, np.nan)
 
 
+def _p_values(block: Block, inside: NDArray[np.float64], outside: NDArray[np.float64]) -> NDArray:
+    """Two-sided. Shares by the likelihood-ratio test; means by the weaker of two t-tests."""
+    (n_in, sum_in, squares_in), (n_out, sum_out, squares_out) = inside, outside
+    if not block.numeric:
+        counts = np.array([[sum_in, n_in - sum_in], [sum_out, n_out - sum_out]])
+        expected = counts.sum(axis=0) * counts.sum(axis=1, keepdims=True) / (n_in + n_out)
+        # With Yates' correction, since a selection is often small and a code rare.
+        counts += np.clip(expected - counts, -0.5, 0.5)
+        return np.asarray(
+            special.chdtrc(1, 2 * special.rel_entr(counts, expected).sum(axis=(0, 1)).clip(0))
+        )
+    scatter = np.maximum([squares_in - sum_in**2 / n_in, squares_out - sum_out**2 / n_out], 1e-12)
+    sizes = np.array([n_in, n_out])
+    # One wild reading misleads the pooled test, and a few like readings mislead Welch's.
+    pooled = scatter.sum(axis=0) / (n_in + n_out - 2) * (1 / sizes).sum(axis=0)
+    variance = np.maximum(pooled, (scatter / (sizes - 1) / sizes).sum(axis=0))
+    t = abs(sum_in / n_in - sum_out / n_out) / np.sqrt(variance)
+    return np.asarray(2 * special.stdtr(2 * sizes.min(axis=0), -t))
+
+
 def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) -> str | None:
     """A short name from what the patients' journeys, not their attributes, have in common."""
-    for row in compare(features, rows, None, 40, ("code", "measurement", "timing")).itertuples():
+    for row in clear_differences(
+        features, rows, None, 40, ("code", "measurement", "timing")
+    ).itertuples():
         what = row.title or row.feature.rsplit("|", 1)[-1]  # the last level of a path
         if row.kind in ("code", "measured") and row.effect > 0:
             name = what if row.kind == "code" else f"Measured {what}"

@@ -1,163 +1,148 @@
-"""What is learned from the journeys alone. Every round of a study shares it."""
+"""What is learned from the journeys alone. The rounds of a study share it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-import torch
+import pandas as pd
 from scipy import sparse
-from torch import Tensor
 
-from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, principal_axes
+from idml_widget.cohorts.learning.arrays import Floats, Ints, Sparse, at_most, thinned
+from idml_widget.cohorts.learning.aspects import attribute_aspects
+from idml_widget.cohorts.learning.clustering import signal_share
 from idml_widget.cohorts.learning.codebook import Codebook
-from idml_widget.cohorts.learning.encoder import Encoder, pretrain_encoder
-from idml_widget.cohorts.learning.kmeans import natural_centres
-from idml_widget.cohorts.learning.sequences import Reader, Steps
-from idml_widget.cohorts.learning.threads import in_blocks
-from idml_widget.cohorts.learning.views import Scaling, describe
+from idml_widget.cohorts.learning.encoder import Encoder, pretrain, retrain
+from idml_widget.cohorts.learning.links import Links
+from idml_widget.cohorts.learning.sequences import StepReader
+from idml_widget.cohorts.learning.space import Patients, Space
+from idml_widget.cohorts.learning.threads import in_blocks, one_thread, steps_on_one_thread
+from idml_widget.cohorts.learning.views import Scaling, View, describe
 from idml_widget.data.journeys import Journeys
 from idml_widget.progress import Job, Progress
 
-T = TypeVar("T")
-
 SAMPLE = 8_000  # patients that the basis is learned from
-CHUNK = 2_500
-WHITENING = 0.5
-LANDMARKS = 4_000  # patients among whom everyone's neighbours are sought
-NEIGHBOURS = 12
+BLOCK = 2_500
+LSTM_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Patients:
-    """Journeys in the form that learning reads."""
+class Describer:
+    """Gives the views of any patients, each independently of the rest."""
 
-    features: Sparse  # [patients, features]
-    steps: Steps
-    context: Floats  # [patients, dimensions] unit rows: the embedding before any feedback
-    neighbours: Sparse  # [patients, landmarks] weights that sum to 1
+    aspects: dict[str, float]
+    use_lstm: bool | str
+    codebook: Codebook
+    attributes: dict[str, pd.Series]  # those that count, in the sample
+    reader: StepReader | None
+    encoder: Encoder | None
 
-    @classmethod
-    def join(cls, parts: list["Patients"]) -> "Patients":
-        return cls(
-            sparse.vstack([part.features for part in parts], format="csr"),
-            Steps.join([part.steps for part in parts]),
-            np.vstack([part.context for part in parts]),
-            sparse.vstack([part.neighbours for part in parts], format="csr"),
-        )
-
-    def take(self, rows: Ints) -> "Patients":
-        """The patients at `rows`, which are sorted and distinct."""
-        if len(rows) == len(self.context):
-            return self
-        steps = self.steps.take(rows)
-        return Patients(self.features[rows], steps, self.context[rows], self.neighbours[rows])
+    def views(self, journeys: Journeys, rows: Ints) -> list[View]:
+        events, views = self.codebook.read(journeys, rows), []
+        if self.use_lstm != "only" or not self.encoder:
+            views = describe(events, self.codebook, self.aspects)
+        if self.encoder and self.reader:
+            memory = sparse.csr_array(self.encoder.remember(self.reader.read(events)))
+            views.append(View(memory, LSTM_WEIGHT if views else 1))
+        present = attribute_aspects(journeys) if self.attributes else {}
+        for name, known in self.attributes.items():
+            if name not in present:
+                raise ValueError(
+                    f"The study uses the attribute {name!r}, which these journeys lack."
+                )
+            views.append(View(_encoded(present[name].iloc[rows], known), self.aspects[name]))
+        return views
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    codebook: Codebook
-    reader: Reader
-    encoder: Encoder | None  # as pretrained
-    scaling: Scaling
-    axes: Floats  # [features, dimensions]
-    origin: Floats  # [dimensions]
-    landmark_rows: Ints  # [landmarks] in the journeys it was learned from
-    landmarks: Floats  # [landmarks, dimensions] their context
-    natural_centres: Floats  # [clusters, dimensions] of the context
+    describer: Describer
+    sample: Ints  # the rows that it was learned from
+    scalings: list[Scaling]
+    space: Space
 
-    def read(self, journeys: Journeys, device: str) -> Job[Patients]:
-        return Patients.join((yield from self.read_each(journeys, device, lambda part: part)))
+    @steps_on_one_thread
+    def read(self, journeys: Journeys) -> Job[Patients]:
+        """Describe any patients. Unknown codes are ignored."""
 
-    def read_each(
-        self, journeys: Journeys, device: str, then: Callable[[Patients], T]
-    ) -> Job[list[T]]:
-        """What `then` makes of each block of the patients."""
+        def read_block(block: slice) -> Patients:
+            views = self.describer.views(journeys, np.arange(block.start, block.stop))
+            return self.space.place(_features(views, self.scalings))
 
-        def read_block(block: slice) -> T:
-            rows = np.arange(block.start, block.stop)
-            events = self.codebook.read(journeys, rows)
-            steps, encoder = self.reader.read(events), self.encoder
-            memory = encoder.summarise(steps, device) if encoder else None
-            features = self.scaling.apply(describe(events, self.codebook, memory))
-            context = _context(features, self.axes, self.origin)
-            return then(Patients(features, steps, context, _neighbours(context, self.landmarks)))
+        parts = yield from in_blocks(read_block, len(journeys), BLOCK, "Describing journeys")
+        return Patients.join(parts)
 
-        return in_blocks(read_block, len(journeys.ids), CHUNK, "Describing journeys")
+    @steps_on_one_thread
+    def retrain(self, journeys: Journeys, links: Links, seed: int) -> Job[Floats | None]:
+        """The LSTM's weights after it has gone on to train on the links."""
+        encoder, reader = self.describer.encoder, self.describer.reader
+        if not (encoder and reader):
+            return None
+        sequences = reader.read(self.describer.codebook.read(journeys, np.arange(len(journeys))))
+        rng = np.random.default_rng(seed)
+        return (yield from retrain(encoder, sequences, links, rng)).weights
+
+    @one_thread()
+    def signal(self, journeys: Journeys, seed: int) -> float:
+        """How clearly codes and values go together: 0 if no more than by chance."""
+        if self.describer.attributes:
+            return 0.5  # an attribute that counts is structure that the analyst asked for
+        rows, codebook = thinned(self.sample, 2_000), self.describer.codebook
+        events = codebook.read(journeys, rows)
+        common = np.argsort(-np.bincount(events.code), kind="stable")[:300]
+        cells, shape = (events.patient[events.visit], events.code), (len(rows), len(codebook.names))
+        counts, ranks = (
+            sparse.csr_array((x, cells), shape)[:, common].toarray()
+            for x in (np.ones(len(events.code)), np.nan_to_num(events.rank - 0.5))
+        )
+        return signal_share(
+            [counts, (3 * ranks / np.maximum(counts, 1))[:, ranks.any(axis=0)]], seed
+        )
 
 
+@steps_on_one_thread
 def learn_basis(
     journeys: Journeys,
-    *,
-    dimensions: int,
-    hidden: int | None,
-    n_updates: int,
+    aspects: dict[str, float],
+    use_lstm: bool | str,
+    seed: int,
     device: str,
-    rng: np.random.Generator,
+    weights: Floats | None = None,
 ) -> Job[Basis]:
-    """Without `hidden` there is no LSTM."""
+    """With `weights`, the LSTM takes those and is not pretrained."""
     yield Progress("Reading journeys")
-    rows = at_most(np.arange(len(journeys.ids)), SAMPLE, rng)
-    codebook = Codebook.of(journeys, rows)
-    events = codebook.read(journeys, rows)
-    yield Progress("Reading journeys")
-    reader = Reader.of(events, codebook)
-    steps = reader.read(events)
-    encoder = memory = None
-    if hidden is not None:
-        encoder = yield from pretrain_encoder(
-            steps, hidden=hidden, n_updates=n_updates, device=device, rng=rng
+    rng = np.random.default_rng(seed)
+    rows = at_most(np.arange(len(journeys)), SAMPLE, rng)
+    codebook, reader, encoder = Codebook.of(journeys, rows, aspects), None, None
+    if use_lstm and len(codebook.names):
+        events = codebook.read(journeys, rows)
+        yield Progress("Reading journeys")
+        reader = StepReader.of(events, codebook, aspects)
+        encoder = Encoder(device, rng, weights)
+        if weights is None:
+            yield from pretrain(encoder, reader.read(events), rng)
+    counted = {n: c.iloc[rows] for n, c in attribute_aspects(journeys).items() if aspects[n]}
+    describer = Describer(aspects, use_lstm, codebook, counted, reader, encoder)
+    yield Progress("Finding structure", 0, 2)
+    views = describer.views(journeys, rows)
+    scalings = [Scaling.of(view) for view in views]
+    yield Progress("Finding structure", 1, 2)
+    return Basis(describer, rows, scalings, Space.of(_features(views, scalings)))
+
+
+def _features(views: list[View], scalings: list[Scaling]) -> Sparse:
+    tables = [scaling.apply(view) for view, scaling in zip(views, scalings, strict=True)]
+    # One empty column, for journeys in which no code is shared.
+    empty = sparse.csr_array((views[0].table.shape[0], 1))
+    return sparse.hstack([*tables, empty], format="csr", dtype=np.float32)
+
+
+def _encoded(column: pd.Series, known: pd.Series) -> Sparse:
+    """A number as its rank among the `known`, or a column for each common category."""
+    if pd.api.types.is_numeric_dtype(known) and known.notna().any():
+        ordered, values = (
+            np.sort(known.dropna().to_numpy(float)),
+            column.to_numpy(float, na_value=np.nan),
         )
-        memory = yield from encoder.remember(steps, device)
-
-    views = describe(events, codebook, memory)
-    yield Progress("Finding structure", 0, 5)
-    scaling = Scaling.of(views)
-    features = scaling.apply(views)
-    yield Progress("Finding structure", 1, 5)
-    axes, spread = principal_axes(features, dimensions, rng, scaling.on_map[scaling.view])
-    # Partly whitened, so that the one or two strongest axes do not decide everything.
-    axes *= np.maximum(spread, 1e-3) ** -WHITENING
-    yield Progress("Finding structure", 2, 5)
-    origin = (features @ axes).mean(axis=0, dtype=np.float64).astype(np.float32)
-    context = _context(features, axes, origin)
-    yield Progress("Finding structure", 3, 5)
-    centres = natural_centres(context, rng)
-    yield Progress("Finding structure", 4, 5)
-
-    some = at_most(np.arange(len(rows)), LANDMARKS, rng)
-    return Basis(
-        codebook, reader, encoder, scaling, axes, origin, rows[some], context[some], centres
-    )
-
-
-def _context(features: Sparse, axes: Floats, origin: Floats) -> Floats:
-    points = features @ axes - origin
-    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 0.1)
-
-
-def _neighbours(context: Floats, landmarks: Floats) -> Sparse:
-    """Weights fade to nothing at the last neighbour, so it never matters how a tie there falls."""
-    count = min(NEIGHBOURS + 1, len(landmarks))
-    found = [
-        largest(torch.from_numpy(context[start : start + 256] @ landmarks.T), count)
-        for start in range(0, len(context), 256)
-    ]
-    likeness, closest = (torch.cat(parts).numpy() for parts in zip(*found, strict=True))
-    weights = np.minimum(likeness - likeness[:, -1:], 0.05)
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 0.1)
-    starts = np.arange(len(context) + 1) * count
-    shape = (len(context), len(landmarks))
-    return sparse.csr_array((weights.ravel(), closest.ravel(), starts), shape)
-
-
-def largest(table: Tensor, count: int, stack: int = 16) -> tuple[Tensor, Tensor]:
-    """`table.topk(count)`, sooner: those cells lie in the `count` stacks with the top maxima."""
-    n_stacks, odd = divmod(table.shape[1], stack)
-    if n_stacks < count:
-        return table.topk(count)
-    tops = table[:, odd:].unflatten(1, (stack, n_stacks)).amax(dim=1).topk(count, sorted=False)[1]
-    stacked = (odd + tops[:, None] + n_stacks * torch.arange(stack)[:, None]).flatten(1)
-    columns = torch.cat([torch.arange(odd).expand(len(table), -1), stacked], dim=1)
-    values, found = table.gather(1, columns).topk(count)
-    return values, columns.gather(1, found)
+        rank = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / len(ordered)
+        return sparse.csr_array(np.where(np.isnan(values), 1, rank)[:, None].astype(np.float32))
+    common = known.dropna().astype(str).value_counts().index[:50].to_numpy()
+    return sparse.csr_array((column.astype(str).to_numpy()[:, None] == common).astype(np.float32))

@@ -1,22 +1,20 @@
 """The codes a model knows: their kinds, their ancestors and the scale of their measurements."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints, Sparse
+from idml_widget.cohorts.learning.aspects import kinds_of
 from idml_widget.data.journeys import Journeys
 from idml_widget.data.ragged import pick, starts_of
 
 QUANTILES = 64
-MAX_KINDS = 6
 MIN_KIND_SIZE = 10
 # ICD-9, ICD-10 and ATC codes all grow more specific from left to right.
-NESTED_CODE = re.compile(r"([A-Z]\d\d|\d{3})(\.?\w{1,4})?")
+NESTED_CODE = r"(?:[A-Z]\d\d|\d{3})(?:\.?\w{1,4})?"
 
 
 @dataclass(frozen=True)
@@ -39,35 +37,42 @@ class Events:
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    names: NDArray[np.str_]  # [codes]
+    names: pd.Index  # [codes]
     measured: Flags  # [codes]
+    weight: Floats  # [codes] that of the code's kind
     quantiles: Floats  # [measured codes, QUANTILES]
-    families: Sparse  # [codes, families], 1 where a code is or descends from a family
-    family_level: Ints  # [families] numbers each level of each kind of code
+    levels: list[tuple[Sparse, float]]
+    """For each kind of code and each level above it: [codes, families], and the kind's weight."""
 
     @classmethod
-    def of(cls, journeys: Journeys, rows: Ints) -> "Codebook":
-        """The codes that these patients have."""
+    def of(cls, journeys: Journeys, rows: Ints, aspects: dict[str, float]) -> "Codebook":
+        """The codes that these patients have, without the kinds whose weight is 0."""
         events = pick(journeys.event_starts[journeys.visit_starts], rows)[1]
-        seen = np.bincount(journeys.event_codes[events], minlength=len(journeys.vocabulary)) > 0
-        names = journeys.vocabulary["name"][seen].to_numpy(dtype=str)
-        measured = np.zeros(len(names), dtype=bool)
+        codes = journeys.vocabulary[["name", "measured"]].join(kinds_of(journeys.vocabulary))
+        codes["weight"] = [1.0 if kind == "values" else aspects[kind] for kind in codes["kind"]]
+        seen = np.bincount(journeys.event_codes[events], minlength=len(codes)) > 0
+        seen &= codes["weight"].to_numpy() > 0
+        if not (aspects.get("values") or aspects.get("measured")):
+            seen &= ~codes["measured"].to_numpy(bool)
+        codes, events = codes[seen].reset_index(), events[seen[journeys.event_codes[events]]]
+        measured = np.zeros(len(codes), dtype=bool)
         quantiles = []
         if journeys.event_values is not None:
-            codes = (np.cumsum(seen) - 1)[journeys.event_codes[events]]
+            known = (np.cumsum(seen) - 1)[journeys.event_codes[events]]
             values = journeys.event_values[events]
-            for code, read in _readings(codes, values):
+            for code, read in _readings(known, values):
                 places = (np.arange(QUANTILES) + 0.5) * len(read) / QUANTILES
                 quantiles.append(np.sort(values[read])[places.astype(int)])
                 measured[code] = True
         table = np.array(quantiles, dtype=np.float32).reshape(-1, QUANTILES)
-        return cls(names, measured, table, *_families(names.tolist()))
+        weight = codes["weight"].to_numpy(np.float32)
+        return cls(pd.Index(codes["name"]), measured, weight, table, _levels(codes, measured))
 
     def read(self, journeys: Journeys, rows: Ints) -> Events:
         """These patients' events, without unknown codes or the visits that held nothing else."""
         visit_starts, visits = pick(journeys.visit_starts, rows)
         event_starts, events = pick(journeys.event_starts, visits)
-        known = pd.Index(self.names).get_indexer(journeys.vocabulary["name"]).astype(np.int32)
+        known = self.names.get_indexer(journeys.vocabulary["name"]).astype(np.int32)
         code = known[journeys.event_codes[events]]
         sizes = np.add.reduceat(code >= 0, event_starts[:-1], dtype=np.int64)
         events, code = events[code >= 0], code[code >= 0]
@@ -102,39 +107,29 @@ def _readings(codes: Ints, values: Floats) -> list[tuple[int, Ints]]:
     return [(int(codes[part[0]]), part) for part in parts if len(part)]
 
 
-def _families(names: list[str]) -> tuple[Sparse, Ints]:
-    """Roll each large kind of code up through its hierarchy, where its spelling shows one."""
-    kinds: dict[str, dict[int, str]] = {}
-    for row, name in enumerate(names):
-        kind, equals, code = name.partition("=")
-        kinds.setdefault(kind if equals else "", {})[row] = code if equals else name
-    levels: list[dict[int, str]] = []
-    for codes in sorted(kinds.values(), key=len, reverse=True)[:MAX_KINDS]:
-        if len(codes) >= MIN_KIND_SIZE:
-            levels += ([codes] if len(kinds) > 1 else []) + _ancestors(codes)
-    rows: list[int] = []
-    columns: list[int] = []
-    family_level: list[int] = []
-    for level, family_of in enumerate(levels):
-        family, distinct = pd.factorize(pd.Series(family_of), sort=True)
-        rows.extend(family_of)
-        columns.extend(family + len(family_level))
-        family_level += [level] * len(distinct)
-    shape = (len(names), len(family_level))
-    places = np.array([rows, columns], dtype=np.int32)
-    families = sparse.csr_array((np.ones(len(rows), np.float32), tuple(places)), shape=shape)
-    return families, np.array(family_level, dtype=np.int64)
+def _levels(codes: pd.DataFrame, measured: Flags) -> list[tuple[Sparse, float]]:
+    """Each large kind of code by itself, and rolled up where its spelling shows a hierarchy."""
+    kinds, levels = codes[~measured].groupby("kind"), []
+    for _, kind in kinds:
+        if len(kind) < MIN_KIND_SIZE:
+            continue
+        for level in [kind["rest"]] * (kinds.ngroups > 1) + _ancestors(kind["rest"]):
+            family, distinct = pd.factorize(level, sort=True)
+            cells = (np.ones(len(level), np.float32), (level.index, family))
+            table = sparse.csr_array(cells, shape=(len(codes), len(distinct)))
+            levels.append((table, kind["weight"].iloc[0]))
+    return levels
 
 
-def _ancestors(codes: dict[int, str]) -> list[dict[int, str]]:
+def _ancestors(codes: pd.Series) -> list[pd.Series]:
     """For each level above the codes, the ancestor of each code that has one."""
-    paths = {row: code.split("|") for row, code in codes.items() if "|" in code}
-    nested = {row: code for row, code in codes.items() if NESTED_CODE.fullmatch(code)}
+    paths = codes[codes.str.contains(r"\||//")].str.split(r"\||//")
+    nested = codes[codes.str.fullmatch(NESTED_CODE)]
     if 2 * len(paths) >= len(codes):
-        levels = [{row: "|".join(path[:n]) for row, path in paths.items()} for n in (1, 2)]
-    elif 2 * len(nested) >= len(codes) and not all(code.isdigit() for code in nested.values()):
+        levels = [paths.str[:n].str.join("|") for n in (1, 2)]
+    elif 2 * len(nested) >= len(codes) and not nested.str.isdigit().all():
         # Digits alone are more likely serial numbers, whose first digits mean nothing.
-        levels = [{row: code[:n] for row, code in nested.items()} for n in (1, 2, 3)]
+        levels = [nested.str[:n] for n in (1, 2, 3)]
     else:
         return []
-    return [level for level in levels if 1 < len(set(level.values())) < len(level)]
+    return [level for level in levels if 1 < level.nunique() < len(level)]

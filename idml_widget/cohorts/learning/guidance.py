@@ -1,38 +1,38 @@
 """Whom the analyst should review next."""
 
 import numpy as np
+import pandas as pd
 
-from idml_widget.cohorts.learning.arrays import Floats, Ints
-from idml_widget.cohorts.learning.clustering import Cohorts
-from idml_widget.cohorts.learning.kmeans import kmeans, squared_distances
-from idml_widget.cohorts.learning.links import Links, Rows
-from idml_widget.cohorts.learning.metric import Metric
-from idml_widget.cohorts.learning.threads import one_thread
+from idml_widget.cohorts.learning.arrays import Floats, Ints, thinned
+from idml_widget.cohorts.learning.clustering import kmeans
 
-POOL = 5  # uncertain patients considered for each one suggested
+DOUBTFUL = 0.3  # the share of the patients among whom diverse ones are sought
 
 
-@one_thread()
 def suggest(
-    metric: Metric, cohorts: Cohorts, links: Links, n: int, among: Rows | None = None, *, seed: int
+    embedding: Floats, chances: Floats, rows: Ints, n: int, exhaustive: bool, seed: int
 ) -> tuple[Ints, Floats]:
-    """Up to `n` unlinked patients to review, most useful first, and a priority in 0-1 for each."""
-    rng = np.random.default_rng(seed)
-    rows = np.flatnonzero(~links.linked(len(metric.embedding)))
-    if among is not None:
-        rows = np.intersect1d(rows, among)
-    n = min(n, len(rows))
-    if n <= 0:
-        return rows[:0], np.zeros(0, dtype=np.float32)
-    priority = 1 - cohorts.confidence
-    if metric.chances is not None:
-        rows = rows[np.argsort(-priority[rows], kind="stable")[: POOL * n]]
-    points = metric.patients.context[rows]
-    distances = squared_distances(kmeans(points, n, rng, n_starts=1), points)
-    chosen = []
-    for gaps in distances:
-        chosen.append(rows[gaps.argmin()])
-        distances[:, gaps.argmin()] = np.inf
-    picked = np.array(chosen)
-    picked = picked[np.argsort(-priority[picked], kind="stable")]
-    return picked, priority[picked]
+    """Up to `n` of `rows`, most useful first, and a priority from 0 to 1 for each.
+
+    `chances` [patients, classes] has a column for each cohort that comes from feedback.
+    """
+    chances, n_classes = chances[rows], chances.shape[1]
+    if n_classes and not exhaustive:
+        # For each class in turn, those nearest an even chance: for a rare one, its best-ranked.
+        priority = 1 - abs(chances - 0.55) / 0.55
+        chosen = pd.unique(np.argsort(-priority, axis=0, kind="stable")[:n].ravel())[:n]
+        return rows[chosen], priority[chosen].max(axis=1, initial=0)
+    priority = np.ones(len(rows))
+    if n_classes > 1:
+        priority = 1 - np.diff(np.sort(chances, axis=1)[:, -2:])[:, 0]
+    pool = np.argsort(-priority, kind="stable")
+    pool = thinned(
+        pool[: max(n, round(DOUBTFUL * len(pool)))] if n_classes else pool, 2_000 + 2 * n
+    )
+    points, chosen = embedding[rows[pool]], []
+    distances = kmeans(points, n, seed, n_starts=1).transform(points)
+    for column in distances.T:  # the patient nearest each centre
+        chosen.append(pool[column.argmin()])
+        distances[column.argmin()] = np.inf
+    chosen.sort(key=lambda at: -priority[at])
+    return rows[chosen], priority[chosen]

@@ -1,6 +1,6 @@
 """Feedback as training sees it: sets of rows, and which sets must stay apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ Rows: TypeAlias = NDArray[np.int64]
 """Positions of patients in their `Journeys`, sorted and distinct."""
 Labels: TypeAlias = NDArray[np.integer[Any]]
 """A cohort or other class for each patient, by its position."""
+NOBODY: Rows = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,14 @@ class Links:
     sets: tuple[Rows, ...] = ()
     n_groups: int = 0
     apart: tuple[tuple[int, int], ...] = ()
+    outside: tuple[Rows, ...] = ()
+    """For each group, the patients known not to belong in it."""
+    lassoed: Rows = field(default_factory=lambda: NOBODY)
+    """Members who were caught as a patch of the map. The others were picked one by one."""
+    asked: Rows = field(default_factory=lambda: NOBODY)
+    """Patients who were answered for whatever their kind, unlike examples that were sought out."""
+    reasons: tuple[int, ...] = ()
+    """The group of each reason."""
 
     @property
     def groups(self) -> tuple[Rows, ...]:
@@ -41,9 +50,21 @@ class Links:
     def linked(self, n_patients: int) -> NDArray[np.bool_]:
         """Whether the analyst has said anything about each patient."""
         linked = np.zeros(n_patients, dtype=bool)
-        for rows in self.sets:
+        for rows in (*self.sets, *self.outside):
             linked[rows] = True
         return linked
+
+    def sample_pairs(
+        self, n: int, rng: np.random.Generator
+    ) -> tuple[Rows, Rows, NDArray[np.bool_]]:
+        """Random linked pairs, and whether each is a must-link. Both kinds are equally likely."""
+        together = [(rows, rows) for rows in self.groups]
+        apart = [(self.sets[a], self.sets[b]) for a, b in self.apart]
+        apart += [pair for pair in zip(self.groups, self.outside, strict=True) if len(pair[1])]
+        must = rng.random(n) < bool(together) / (bool(together) + bool(apart))
+        sides = [(kind := together if m else apart)[rng.integers(len(kind))] for m in must]
+        first, second = np.array([[rows[rng.integers(len(rows))] for rows in s] for s in sides]).T
+        return first, second, must
 
 
 def links_held(links: Links, cohorts: Labels) -> float:

@@ -5,7 +5,7 @@ UMAP is beside every round, pools that spin while they wait make the steps many 
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -18,7 +18,6 @@ from threadpoolctl import ThreadpoolController
 from idml_widget.progress import Job, Progress
 
 P = ParamSpec("P")
-S = TypeVar("S")
 T = TypeVar("T")
 
 MOST_THREADS = 4  # more would mostly wait for the interpreter
@@ -74,19 +73,6 @@ def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
     return limited
 
 
-class SharedWork(ThreadPoolExecutor):
-    """Threads that help the calling one."""
-
-    def __init__(self) -> None:
-        self.size: int = min(cpu_count(), MOST_THREADS)
-        super().__init__(max(self.size - 1, 1))
-
-    def each(self, work: Callable[[S], T], parts: Sequence[S]) -> list[T]:
-        limited = one_thread()(work)
-        others = self.map(limited, parts[1:])
-        return [limited(parts[0]), *others]
-
-
 def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> Job[list[T]]:
     """`work` on equal blocks of up to `size` out of `count` rows, several blocks to a step.
 
@@ -95,8 +81,9 @@ def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> 
     n_blocks = min(2 * -(-count // (2 * size)), count)  # even, so two cores end together
     blocks = [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]
     results: list[T] = []
-    with SharedWork() as pool:
-        for first in range(0, n_blocks, pool.size):
+    n_threads = min(cpu_count(), MOST_THREADS)
+    with ThreadPoolExecutor(n_threads) as pool:
+        for first in range(0, n_blocks, n_threads):
             yield Progress(stage, blocks[first].start, count)
-            results += pool.each(work, blocks[first : first + pool.size])
+            results += pool.map(one_thread()(work), blocks[first : first + n_threads])
     return results

@@ -1,10 +1,11 @@
 """Views of a journey: blocks of columns that each describe it in one way.
 
-Feedback later decides how much each view counts. All views sit side by side in one sparse table.
+All views sit side by side in one sparse table of features, each with the variance that the square
+of its weight gives it.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,147 +16,124 @@ from idml_widget.cohorts.learning.codebook import Codebook, Events
 
 BANDS = 5  # overlapping ranges of a measurement, from lowest to highest
 MAX_COLUMNS = 5_000  # per view, the commonest
+# Weights of single views, beside 1 for the rest.
+SIZE, EARLY, MINOR = 0.3, 1.15, 0.7
 
 
 class View(NamedTuple):
     table: Sparse  # [patients, columns]
-    is_count: bool = False  # counts get TF-IDF weights and unit rows
-    on_map: float = 1.0  # its weight before there is any feedback
+    weight: float = 1.0
+    holds: Literal["numbers", "counts", "values"] = "numbers"
+    """Counts get TF-IDF weights and unit rows. A value that is missing counts as an average one."""
+    emphasis: Floats | None = None  # [columns] the weights of their kinds of code
 
 
-def describe(events: Events, codebook: Codebook, memory: Floats | None) -> list[View]:
-    """Every view of the journeys. `memory` is the LSTM's summary of each."""
-    shape = (len(events.lengths), len(codebook.names))
-    course = events.course[events.visit]
-    cells = _Cells(events.patient[events.visit], events.code, shape)
-    visits = cells.total(None)
-    counts = cells.table(visits)
-    views = [
-        View(counts, is_count=True),
-        View(cells.table(cells.total(_early(course))), is_count=True),
-        View(cells.table(cells.total(2 * course - 1) / visits)),
-        View(_sizes(events, counts), on_map=0.0),
-    ]
-    for level in np.unique(codebook.family_level):
-        views.append(View(counts @ codebook.families[:, codebook.family_level == level], True))
+def describe(events: Events, codebook: Codebook, aspects: dict[str, float]) -> list[View]:
+    """The views of codes, timing and measurements."""
+    timing, course = aspects["timing"], events.course[events.visit]
+    views = []
+    for measured in (False, True)[: 1 + bool(codebook.measured.any())]:
+        cells = _Cells(events, codebook, codebook.measured[events.code] == measured)
+        visits, weight = cells.total(np.ones_like(course)), aspects["measured"] if measured else 1.0
+        views += [
+            cells.view(visits, weight, "counts"),
+            cells.view(cells.total(_early(course)), EARLY * weight * timing, "counts"),
+            cells.view(cells.total(2 * course - 1) / visits, weight * timing),
+        ]
+    views.append(View(_sizes(events), SIZE * timing))
+    views += [View(views[0].table @ level, weight, "counts") for level, weight in codebook.levels]
     if codebook.measured.any():
-        views += _measurements(events, shape)
-    if memory is not None:
-        views.append(View(sparse.csr_array(memory)))
+        views += _values(events, codebook, aspects["values"], timing)
     return views
 
 
 def _early(course: Floats) -> Floats:
-    """Weights that fall along the journey and average about 1."""
-    return 3 * np.exp(-4 * course)
+    """Weights that fall along the journey."""
+    return 4.5 * np.exp(-6 * course)
 
 
 class _Cells:
-    """Events gathered by patient and code."""
+    """The chosen events, gathered by patient and code."""
 
-    def __init__(self, patient: Ints, code: Ints, shape: tuple[int, int]) -> None:
-        keys = patient.astype(np.int64) * shape[1] + code
-        self.order = np.argsort(keys, kind="stable")
-        keys = keys[self.order]
-        self.starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        rows, columns = np.divmod(keys[self.starts], shape[1])
+    def __init__(self, events: Events, codebook: Codebook, chosen: Flags) -> None:
+        self.shape, self.emphasis = (len(events.lengths), len(codebook.names)), codebook.weight
+        keys = events.patient[events.visit] * self.shape[1] + events.code
+        self.order = np.flatnonzero(chosen)[np.argsort(keys[chosen], kind="stable")]
+        self.starts = np.flatnonzero(np.diff(keys[self.order], prepend=-1))
+        rows, columns = np.divmod(keys[self.order[self.starts]], self.shape[1])
         self.columns = columns.astype(np.int32)
-        self.row_starts = rows.searchsorted(np.arange(shape[0] + 1)).astype(np.int32)
-        self.shape = shape
+        self.row_starts = rows.searchsorted(np.arange(self.shape[0] + 1)).astype(np.int32)
 
-    def total(self, values: Floats | None, how: np.ufunc = np.add) -> Floats:
-        ordered = np.ones(len(self.order), np.float32) if values is None else values[self.order]
-        return how.reduceat(ordered, self.starts)
+    def total(self, per_event: Floats, how: np.ufunc = np.add) -> Floats:
+        return how.reduceat(per_event[self.order], self.starts)
 
-    def table(self, per_cell: Floats) -> Sparse:
+    def view(self, per_cell: Floats, weight: float, holds: Any = "numbers") -> View:
         parts = (per_cell.astype(np.float32), self.columns, self.row_starts)
-        return sparse.csr_array(parts, shape=self.shape)
+        return View(sparse.csr_array(parts, shape=self.shape), weight, holds, self.emphasis)
 
 
-def _sizes(events: Events, counts: Sparse) -> Sparse:
+def _sizes(events: Events) -> Sparse:
     ends = np.cumsum(events.lengths)
     span = events.times[ends - 1] - events.times[ends - events.lengths]
-    sizes = [events.lengths, counts.sum(axis=1) / events.lengths, np.diff(counts.indptr), span]
-    return sparse.csr_array(np.log1p(np.column_stack(sizes)).astype(np.float32))
+    return sparse.csr_array(np.log1p(np.column_stack([events.lengths, span])).astype(np.float32))
 
 
-def _measurements(events: Events, shape: tuple[int, int]) -> list[View]:
-    """Level, extremes, start, end and time spent in each band, for each measured code."""
-    read = ~np.isnan(events.rank)
-    rank, course = events.rank[read], events.course[events.visit[read]]
-    cells = _Cells(events.patient[events.visit[read]], events.code[read], shape)
-    score = ndtri(rank)  # normal scores ignore units, skew and wild readings
-    early, late, readings = _early(course), _early(1 - course), cells.total(None)
+def _values(events: Events, codebook: Codebook, weight: float, timing: float) -> list[View]:
+    """Extremes, range, level and time in each band, for each measured code; also early and late."""
+    cells = _Cells(events, codebook, ~np.isnan(events.rank))
+    score = ndtri(events.rank)  # normal scores ignore units, skew and wild readings
     low, high = cells.total(score, np.minimum), cells.total(score, np.maximum)
-    views = [
-        View(cells.table(cells.total(score) / readings)),
-        View(sparse.hstack([cells.table(low), cells.table(high)], format="csr")),
-        View(cells.table(high - low)),
-        View(cells.table(np.ones_like(readings))),
-        View(cells.table(np.log1p(readings))),
+    views = [cells.view(part, MINOR * weight) for part in (low, high, high - low)]
+    bands = [np.maximum(0, 1 - abs(events.rank * (BANDS - 1) - band)) for band in range(BANDS)]
+    course = events.course[events.visit]
+    phases = [
+        (course**0, 1),
+        (_early(course), EARLY * timing),
+        (_early(1 - course), MINOR * timing),
     ]
-    for weight in (early, late):
-        views.append(View(cells.table(cells.total(score * weight) / (cells.total(weight) + 0.15))))
-    for weight in (np.ones_like(early), early):
-        shares = (np.maximum(0, 1 - abs(rank * (BANDS - 1) - band)) for band in range(BANDS))
-        bands = sparse.hstack([cells.table(cells.total(s * weight)) for s in shares], format="csr")
-        bands.eliminate_zeros()
-        views.append(View(bands, is_count=True))
-    return views
+    for when, stress in phases:
+        total = cells.total(when)
+        views.append(cells.view(cells.total(score * when) / (total + 0.15), weight * stress))
+        shares = [cells.view(cells.total(band * when) / total, 0).table for band in bands]
+        table = sparse.hstack(shares, format="csr")
+        views.append(View(table, MINOR * weight * stress, "values", np.tile(cells.emphasis, BANDS)))
+    return [view._replace(holds="values") for view in views]
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Which columns of the views are kept, and the weights that give each view unit variance."""
+    """Which columns of one view are kept, and how they are weighted."""
 
-    view: Ints  # [features] the view of each feature
-    column: Ints  # [features] its column in that view
-    rarity: Floats  # [features] root of the inverse document frequency
-    scale: Floats  # [views]
-    on_map: Floats  # [views]
+    columns: Ints
+    weights: Floats  # [columns] the emphasis and, for counts, the inverse document frequency
+    means: Floats  # [columns] of the values that are there; else zero
+    scale: float = 1.0
 
     @classmethod
-    def of(cls, views: list[View]) -> "Scaling":
-        columns, rarities, scales = [], [], []
-        for view in views:
-            n_patients, width = view.table.shape
-            seen = np.bincount(view.table.indices, minlength=width)
-            kept = _commonest(seen, n_patients)
-            rarity = np.sqrt(np.log((1 + n_patients) / (1 + seen[kept])) + 1).astype(np.float32)
-            table = _weighted(view, kept, rarity).astype(np.float64)
-            variance = (table.data**2).sum() / n_patients - (table.mean(axis=0) ** 2).sum()
-            columns.append(np.flatnonzero(kept))
-            rarities.append(rarity)
-            # The floor keeps a view in which almost nobody differs from being blown up.
-            scales.append(max(variance, 0.01) ** -0.5 if variance > 1e-9 else 0.0)
-        return cls(
-            np.repeat(np.arange(len(views)), [len(kept) for kept in columns]),
-            np.concatenate(columns),
-            np.concatenate(rarities),
-            np.array(scales, dtype=np.float32),
-            np.array([view.on_map for view in views], dtype=np.float32),
+    def of(cls, view: View) -> "Scaling":
+        n_patients, width = view.table.shape
+        seen = np.bincount(view.table.indices, minlength=width) * (view.weight > 0)
+        # In a study of any size, a column seen in a single patient says nothing of likeness.
+        columns = np.sort(np.argsort(-seen, kind="stable")[:MAX_COLUMNS])
+        columns = columns[seen[columns] >= (2 if n_patients >= 50 else 1)]
+        emphasis = np.ones(width) if view.emphasis is None else view.emphasis
+        rarity = (
+            (np.log((1 + n_patients) / (1 + seen)) + 1) ** 0.75 if view.holds == "counts" else 1
         )
+        weights = (emphasis * rarity)[columns].astype(np.float32)
+        means = (view.table.sum(axis=0)[columns] / seen[columns]) * (view.holds == "values")
+        table = cls(columns, weights, means).apply(view).astype(np.float64)
+        variance = (table.data**2).sum() / n_patients - (table.mean(axis=0) ** 2).sum()
+        # The floor keeps a view in which almost nobody differs from being blown up.
+        scale = view.weight * emphasis[columns].max(initial=0) / max(variance, 0.01) ** 0.5
+        return cls(columns, weights, means, float(scale))
 
-    def apply(self, views: list[View]) -> Sparse:
-        """The table of features [patients, features]."""
-        tables = [
-            _weighted(view, self.column[self.view == i], self.rarity[self.view == i]) * scale
-            for i, (view, scale) in enumerate(zip(views, self.scale, strict=True))
-        ]
-        return sparse.hstack(tables, format="csr", dtype=np.float32)
-
-
-def _commonest(seen: Ints, n_patients: int) -> Flags:
-    """Columns worth keeping. In a study of any size, one seen in a single patient links nobody."""
-    kept = seen >= (2 if n_patients >= 50 else 1)
-    kept[np.argsort(-seen, kind="stable")[MAX_COLUMNS:]] = False
-    return kept
-
-
-def _weighted(view: View, columns: Ints | Flags, rarity: Floats) -> Sparse:
-    table = view.table[:, columns]
-    if view.is_count:
-        table.data = np.log1p(table.data) * rarity[table.indices]
-        lengths = np.sqrt(table.multiply(table).sum(axis=1))
-        table.data /= np.repeat(np.maximum(lengths, 1e-6), np.diff(table.indptr))
-    return table
+    def apply(self, view: View) -> Sparse:
+        table = view.table[:, self.columns]
+        table.data = np.log1p(table.data) if view.holds == "counts" else table.data
+        table.data -= self.means[table.indices]
+        table.data *= self.weights[table.indices]
+        if view.holds == "counts":
+            lengths = np.sqrt(table.multiply(table).sum(axis=1))
+            table.data /= np.repeat(np.maximum(lengths, 1e-6), np.diff(table.indptr))
+        return table * self.scale

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from idml_widget.cohorts.learning.kmeans import kmeans, nearest, squared_distances
+from idml_widget.cohorts.learning.clustering import kmeans
 from idml_widget.cohorts.learning.threads import in_blocks, steps_on_one_thread
 from idml_widget.progress import Job
 
@@ -15,6 +15,10 @@ _SHARPNESS = 3  # of the weights: the power of the ratio of squared distances
 _BLOCK = 16_384
 _DISTRICTS = 24
 _SEARCHED = 400  # landmarks nearest a district's centre, searched beside the district's own
+
+
+def nearest(points: Floats, centres: Floats) -> NDArray[np.int64]:
+    return np.asarray((points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1))
 
 
 @steps_on_one_thread
@@ -30,8 +34,8 @@ def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
     room = 0.5 * np.median(gaps, axis=1, keepdims=True)
     rng = np.random.default_rng(0)
     sideways = rng.normal(size=(landmarks.shape[1], 2)).astype(np.float32)
-    centres = kmeans(landmarks, _DISTRICTS, rng, n_starts=1)
-    distances = squared_distances(centres, landmarks)
+    districts = kmeans(landmarks, _DISTRICTS, 0, n_starts=1)
+    centres, distances = districts.cluster_centers_, districts.transform(landmarks).T
     searched = [
         np.union1d(np.flatnonzero(own), row.argsort()[:_SEARCHED])
         for row, own in zip(distances, distances == distances.min(axis=0), strict=True)

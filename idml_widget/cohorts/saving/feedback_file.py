@@ -10,37 +10,42 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from idml_widget.cohorts.saving import format_1
 from idml_widget.cohorts.study.state import Step, Study
 from idml_widget.storage import FilePath
 
-FORMAT = 1
+FORMAT = 2
 METHODS = (
     "must_link", "cannot_link", "remove_link", "ungroup", "remove_group", "rename", "split",
-    "merge", "refine", "set_params",
+    "merge", "answer", "cover_everyone", "refine", "set_params",
 )  # fmt: skip
-SETTINGS = ("n_cohorts", "use_lstm", "random_state")
+SETTINGS = ("n_cohorts", "aspects", "use_lstm", "random_state")
 
 Call = dict[str, Any]
 
 
 def calls(study: Study, ids: pd.Index) -> Iterator[Call]:
     """The public calls that lead from a fit to this study."""
-    n_cohorts: object = study.settings["n_cohorts"]
+    params = {name: study.settings[name] for name in ("n_cohorts", "aspects")}
     for step in study.journal:
         if step.method == "refine":
-            if step.arguments[0] != n_cohorts:
-                n_cohorts = step.arguments[0]
-                yield {"call": "set_params", "options": {"n_cohorts": n_cohorts}}
+            if changed := {name: x for name, x in step.options.items() if x != params[name]}:
+                params |= changed
+                yield {"call": "set_params", "options": changed}
             yield {"call": "refine"}
             continue
-        if step.method in ("split", "merge"):
-            n_cohorts = "changed"
+        if step.method in ("split", "merge") and params["n_cohorts"]:
+            params["n_cohorts"] += 1 if step.method == "split" else 1 - len(step.arguments)
         yield _call(step, ids)
 
 
 def _call(step: Step, ids: pd.Index) -> Call:
-    call = {"call": step.method, "arguments": [_spelt(value, ids) for value in step.arguments]}
-    return call | ({"options": {"on_conflict": list(step.ways)}} if step.ways else {})
+    arguments = [_spelt(value, ids) for value in step.arguments]
+    if step.method == "answer":
+        arguments = [dict(zip(*arguments, strict=True))]
+    return {"call": step.method, "arguments": arguments} | (
+        {"options": step.options} if step.options else {}
+    )
 
 
 def _spelt(value: Any, ids: pd.Index) -> Any:
@@ -50,13 +55,16 @@ def _spelt(value: Any, ids: pd.Index) -> Any:
 
 
 def as_json(study: Study, ids: pd.Index) -> str:
-    """`groups` and `cannot_links` are for people to read; `settings` and `steps` are replayed."""
+    """`settings` and `steps` are replayed. The other parts are for people to read."""
     feedback = study.feedback
     parts = {
         "format": FORMAT,
         "settings": study.settings,
         "groups": {name: _spelt(rows, ids) for name, rows in feedback.groups.items()},
         "cannot_links": [[_spelt(side, ids) for side in pair] for pair in feedback.apart],
+        "audit": {str(ids[row]): name for row, name in study.audit.answers.items()}
+        if study.audit
+        else {},
         "steps": list(calls(study, ids)),
     }
 
@@ -76,7 +84,9 @@ def as_json(study: Study, ids: pd.Index) -> str:
 
 
 def as_python(study: Study, ids: pd.Index) -> str:
-    settings = ", ".join(f"{name}={value!r}" for name, value in study.settings.items())
+    settings = ", ".join(
+        f"{name}={value!r}" for name, value in study.settings.items() if value is not None
+    )
     lines = ["import idml_widget as iw", "", f"model = iw.CohortModel({settings}).fit(journeys)"]
     for call in calls(study, ids):
         words = [pformat(value, width=95, compact=True) for value in call.get("arguments", ())]
@@ -94,7 +104,8 @@ def read(path: FilePath) -> tuple[dict[str, Any], list[Call]]:
     try:
         exported = json.loads(source.read_bytes())
         newer = exported["format"] > FORMAT
-        settings, steps = {key: exported["settings"][key] for key in SETTINGS}, exported["steps"]
+        settings = {key: ({"aspects": None} | exported["settings"])[key] for key in SETTINGS}
+        steps = format_1.migrated_calls(exported) if exported["format"] == 1 else exported["steps"]
         unknown = [step["call"] for step in steps if step["call"] not in METHODS]
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(

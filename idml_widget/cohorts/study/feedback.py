@@ -1,53 +1,34 @@
-"""What the analyst has said: must-link groups and cannot-links. Every edit returns a new object."""
+"""What the analyst has said: groups, answers and cannot-links. Every edit returns a new object."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, reduce
+from itertools import combinations
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from idml_widget.cohorts.learning.links import Links, Rows
+from idml_widget.cohorts.learning.lassos import SMALL
+from idml_widget.cohorts.learning.links import NOBODY, Links, Rows
+from idml_widget.cohorts.study.conflicts import LinkConflict, Side, describe
 from idml_widget.data.summary import counted
 from idml_widget.spelling import did_you_mean
 
-Side: TypeAlias = str | Rows
-"""One end of a cannot-link: a group's name, or patients who need not belong together."""
+Pairs: TypeAlias = dict[frozenset[str | bytes], tuple[Side, Side]]
 
-WAYS_OUT = ("move", "skip", "merge", "unlink")
 MOST_GROUPS = 200
-
-
-class LinkConflict(ValueError):
-    """New feedback contradicts earlier feedback. Nothing was changed.
-
-    Attributes
-    ----------
-    cause : str
-        The contradiction, in words.
-    ways_out : dict
-        Each value of `on_conflict` that settles it, and what it does.
-    """
-
-    def __init__(self, cause: str, ways_out: dict[str, str]) -> None:
-        super().__init__(cause, ways_out)
-        self.cause, self.ways_out = cause, ways_out
-
-    def __str__(self) -> str:
-        ways = "".join(f"\n  on_conflict={way!r}: {does}" for way, does in self.ways_out.items())
-        return f"{self.cause} Repeat the call with:{ways}"
-
-
-def describe(side: Side) -> str:
-    return repr(side) if isinstance(side, str) else f"a list of {counted(len(side), 'patient')}"
 
 
 def _key(side: Side) -> str | bytes:
     return side if isinstance(side, str) else side.tobytes()
 
 
-def _pair_key(pair: tuple[Side, Side]) -> frozenset[str | bytes]:
-    return frozenset(map(_key, pair))
+def keyed(pairs: Iterable[Sequence[Side]]) -> Pairs:
+    """Cannot-links by their two sides, in either order. The first of a repeated one is kept."""
+    found: Pairs = {}
+    for a, b in pairs:
+        found.setdefault(frozenset((_key(a), _key(b))), (a, b))
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +36,23 @@ class Feedback:
     """Groups share no patient and none is empty; no cannot-link contradicts a group."""
 
     groups: dict[str, Rows] = field(default_factory=dict)
-    apart: tuple[tuple[Side, Side], ...] = ()
+    pairs: Pairs = field(default_factory=dict)
+    """The cannot-links."""
+    lassoed: Rows = field(default_factory=lambda: NOBODY)
+    """Members who were caught as a patch of the map, and may be strays."""
+    answered: Rows = field(default_factory=lambda: NOBODY)
+    asked: Rows = field(default_factory=lambda: NOBODY)
+    """Of the answered, those who were not sought out as examples."""
+    refused: dict[str, Rows] = field(default_factory=dict)
+    """For each group, the patients answered "none of my groups" while it existed."""
+    reasons: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each group, queries for what makes it one kind."""
+    covers: bool = False
+    """Whether everyone belongs in one of the groups."""
+
+    @property
+    def apart(self) -> list[tuple[Side, Side]]:
+        return list(self.pairs.values())
 
     @cached_property
     def links(self) -> Links:
@@ -63,7 +60,15 @@ class Feedback:
         sets |= {_key(side): self.rows(side) for pair in self.apart for side in pair}
         index = {key: position for position, key in enumerate(sets)}
         apart = tuple((index[_key(a)], index[_key(b)]) for a, b in self.apart)
-        return Links(tuple(sets.values()), len(self.groups), apart)
+        outside = {name: [self.refused.get(name, NOBODY)] for name in self.groups}
+        for a, b in self.apart:
+            if isinstance(a, str) and not isinstance(b, str):
+                outside[a].append(b)
+        listed = tuple(np.unique(np.concatenate(parts)) for parts in outside.values())
+        reasons = tuple(index[name] for name, queries in self.reasons.items() for _ in queries)
+        return Links(
+            tuple(sets.values()), len(self.groups), apart, listed, self.lassoed, self.asked, reasons
+        )
 
     def rows(self, side: Side) -> Rows:
         if not isinstance(side, str):
@@ -80,34 +85,129 @@ class Feedback:
 
     def apart_from(self, name: str) -> list[Side]:
         """The far side of each of a group's cannot-links."""
-        both_ways = [*self.apart, *((b, a) for a, b in self.apart)]
-        return [b for a, b in both_ways if _key(a) == name]
+        return [b if _key(a) == name else a for key, (a, b) in self.pairs.items() if name in key]
 
-    def must_link(self, rows: Rows, name: str, ways: Collection[str] = ()) -> "Feedback":
-        """Add `rows` to the group `name`, which may be new."""
-        if name not in self.groups and len(self.groups) >= MOST_GROUPS:
-            raise ValueError(f"A study holds up to {MOST_GROUPS} groups. Add to one that exists.")
+    def must_link(
+        self, rows: Rows, name: str, ways: Collection[str] = (), lasso: bool = False
+    ) -> "Feedback":
+        """Add `rows` to the group `name`, which may be new. Many at once overrule no answer."""
+        if len(rows) > SMALL:
+            members = [held for other, held in self.groups.items() if other != name]
+            settled = np.intersect1d(self.answered, np.concatenate([self._refused(name), *members]))
+            rows = np.setdiff1d(rows, settled)
         others = {other: n for other, n in self.overlaps(rows).items() if other != name}
         if not others or "move" in ways:
-            joining = rows
-        elif "skip" in ways:
-            joining = np.setdiff1d(rows, np.concatenate([self.groups[other] for other in others]))
-        elif "merge" in ways:
-            return self.merge(others, name).must_link(rows, name, ways)
-        else:
-            held = ", ".join(f"{counted(n, 'patient')} in {other!r}" for other, n in others.items())
-            raise LinkConflict(
-                f"A patient can be in one group only, and {name!r} would take {held}.",
-                {
-                    "move": f"Move them to {name!r}",
-                    "skip": "Leave them where they are",
-                    "merge": f"Merge the groups into {name!r}",
-                },
+            return self._joined(rows, name, ways, lasso)
+        if "skip" in ways:
+            held_rows = np.concatenate([self.groups[other] for other in others])
+            return self._joined(np.setdiff1d(rows, held_rows), name, ways, lasso)
+        if "merge" in ways:
+            return self.merge(others, name).must_link(rows, name, ways, lasso)
+        held = ", ".join(f"{counted(n, 'patient')} in {other!r}" for other, n in others.items())
+        raise LinkConflict(
+            f"A patient can be in one group only, and {name!r} would take {held}.",
+            {
+                "move": f"Move them to {name!r}",
+                "skip": "Leave them where they are",
+                "merge": f"Merge the groups into {name!r}",
+            },
+        )
+
+    def answer(
+        self, answers: Mapping[str | None, Rows], asked: Rows, ways: Collection[str] = ()
+    ) -> "Feedback":
+        """Put patients in groups, or in none. An answer replaces what was said of them before."""
+        feedback, rows = self, np.sort(np.concatenate(list(answers.values())))
+        for name, members in answers.items():
+            feedback = feedback if name is None else feedback._joined(members, name, ways, False)
+        none = answers.get(None, NOBODY)
+        groups = {name: np.setdiff1d(held, none) for name, held in feedback.groups.items()}
+        return feedback._with(
+            groups=groups,
+            lassoed=np.setdiff1d(self.lassoed, rows),
+            answered=np.union1d(self.answered, rows),
+            asked=np.union1d(self.asked, asked),
+            refused={name: np.union1d(feedback._refused(name), none) for name in groups},
+        )
+
+    def because(self, name: str, queries: Sequence[str]) -> "Feedback":
+        """Give a group these reasons in place of those it had."""
+        self.rows(name)
+        return self._with(reasons=self.reasons | {name: tuple(dict.fromkeys(queries))})
+
+    def covering(self, covers: bool) -> "Feedback":
+        return self._with(covers=covers)
+
+    def cannot_link(self, sides: Sequence[Side], ways: Collection[str] = ()) -> "Feedback":
+        """Keep every patient of each side apart from every patient of the others."""
+        feedback, new = self, []
+        for a, b in combinations(sides, 2):
+            if isinstance(b, str) and not isinstance(a, str):
+                a, b = b, a  # it is the listed patients that give way
+            feedback = feedback._parted(a, b, ways)
+            new.append((a, b))
+        for side in sides:
+            feedback.rows(side)
+        added = {key: pair for key, pair in keyed(new).items() if key not in feedback.pairs}
+        return replace(feedback, pairs=feedback.pairs | added) if added else feedback
+
+    def without_patients(self, rows: Rows) -> "Feedback":
+        """Forget the groups and answers of `rows`. A group left empty goes, with its links."""
+        groups = {name: np.setdiff1d(held, rows) for name, held in self.groups.items()}
+        return self._with(groups=groups, answered=np.setdiff1d(self.answered, rows))
+
+    def without_link(self, a: Side, b: Side) -> "Feedback":
+        (gone,) = keyed([(a, b)])
+        if gone not in self.pairs:
+            self.rows(a), self.rows(b)  # a misspelt name is the likelier cause
+            raise ValueError(f"There is no cannot-link between {describe(a)} and {describe(b)}.")
+        return replace(self, pairs={key: pair for key, pair in self.pairs.items() if key != gone})
+
+    def merge(self, names: Collection[str], into: str) -> "Feedback":
+        """Pool groups under one name, with their cannot-links but for those between them."""
+        parts: dict[str, list[str]] = {}
+        for name in self.groups:
+            parts.setdefault(into if name in names else name, []).append(name)
+        groups = {new: reduce(np.union1d, map(self.rows, old)) for new, old in parts.items()}
+        renamed = keyed(
+            [into if isinstance(side, str) and side in names else side for side in pair]
+            for pair in self.apart
+        )
+        return self._with(
+            groups=groups,
+            pairs={key: pair for key, pair in renamed.items() if len(key) == 2},
+            refused={
+                new: reduce(np.intersect1d, map(self._refused, old)) for new, old in parts.items()
+            },
+            reasons={
+                new: tuple(dict.fromkeys(query for n in old for query in self.reasons.get(n, ())))
+                for new, old in parts.items()
+            },
+        )
+
+    def _refused(self, name: str) -> Rows:
+        """Answers of "none" given before there was any group hold for the first one."""
+        return self.refused.get(name, NOBODY) if self.groups else self.answered
+
+    def _joined(self, rows: Rows, name: str, ways: Collection[str], lasso: bool) -> "Feedback":
+        if name not in self.groups and len(self.groups) >= MOST_GROUPS:
+            raise ValueError(f"A study holds up to {MOST_GROUPS} groups. Add to one that exists.")
+        new = np.setdiff1d(rows, self.groups.get(name, NOBODY))
+        groups = {other: np.setdiff1d(held, new) for other, held in self.groups.items()}
+        groups[name] = np.union1d(groups.get(name, NOBODY), new)
+        grown = self._with(
+            groups=groups,
+            lassoed=(np.union1d if lasso else np.setdiff1d)(self.lassoed, new),
+            answered=np.setdiff1d(self.answered, new),
+            refused=self.refused | {name: self._refused(name)},
+        )
+
+        def reaches(side: Side) -> bool:
+            return (
+                side == name if isinstance(side, str) else bool(np.isin(side, groups[name]).any())
             )
-        groups = {other: np.setdiff1d(held, joining) for other, held in self.groups.items()}
-        groups[name] = np.union1d(groups.get(name, joining), joining)
-        grown = self._with(groups, self.apart)
-        broken = [pair for pair in grown.apart if grown._joined_by(*pair)]
+
+        broken = [(a, b) for a, b in grown.apart if reaches(a) and reaches(b)]
         if broken and "unlink" not in ways:
             a, b = map(describe, broken[0])
             raise LinkConflict(
@@ -118,19 +218,19 @@ class Feedback:
             grown = grown.without_link(*pair)
         return grown
 
-    def cannot_link(self, a: Side, b: Side, ways: Collection[str] = ()) -> "Feedback":
-        """Keep every patient of `a` apart from every patient of `b`."""
-        if isinstance(b, str) and not isinstance(a, str):
-            a, b = b, a  # it is the listed patients that give way
-        shared = np.intersect1d(self.rows(a), self.rows(b))
+    def _parted(self, a: Side, b: Side, ways: Collection[str]) -> "Feedback":
+        """The feedback with no group on both sides of a new cannot-link."""
+        if isinstance(b, str) and a != b:
+            return self
+        shared = np.intersect1d(self.rows(a), self.rows(b), assume_unique=True)
         if len(shared) and isinstance(a, str) == isinstance(b, str):
             raise ValueError(
                 f"Both sides of the cannot-link hold the same {counted(len(shared), 'patient')}, "
                 "and nobody can be kept apart from themselves."
             )
-        joined = self._joined_by(a, b)
-        if not joined:
-            return self._with(self.groups, (*self.apart, (a, b)))
+        a_in, b_in = ([s] if isinstance(s, str) else list(self.overlaps(s)) for s in (a, b))
+        if not (joined := [name for name in a_in if name in b_in]):
+            return self
         leaving = np.intersect1d(self.rows(b), np.concatenate([self.groups[g] for g in joined]))
         names = " and ".join(map(repr, joined))
         if isinstance(a, str) and len(leaving) == len(self.groups[a]):
@@ -143,48 +243,36 @@ class Feedback:
                 "which has patients on both of its sides.",
                 {"unlink": f"Take {counted(len(leaving), 'patient')} out of {names}"},
             )
-        return self.without_patients(leaving).cannot_link(a, b)
+        return self.without_patients(leaving)
 
-    def without_patients(self, rows: Rows) -> "Feedback":
-        """Take `rows` out of their groups. A group left empty goes, with its cannot-links."""
-        groups = {name: np.setdiff1d(held, rows) for name, held in self.groups.items()}
-        return self._with(groups, self.apart)
-
-    def without_link(self, a: Side, b: Side) -> "Feedback":
-        kept = [pair for pair in self.apart if _pair_key(pair) != _pair_key((a, b))]
-        if len(kept) == len(self.apart):
-            self.rows(a), self.rows(b)  # a misspelt name is the likelier cause
-            raise ValueError(f"There is no cannot-link between {describe(a)} and {describe(b)}.")
-        return self._with(self.groups, kept)
-
-    def merge(self, names: Collection[str], into: str) -> "Feedback":
-        """Pool groups under one name, with their cannot-links but for those between them."""
-
-        def renamed(side: Side) -> Side:
-            return into if isinstance(side, str) and side in names else side
-
-        groups: dict[str, Rows] = {}
-        for name, held in self.groups.items():
-            target = into if name in names else name
-            groups[target] = np.union1d(groups.get(target, held), held)
-        apart = [(renamed(a), renamed(b)) for a, b in self.apart]
-        return self._with(groups, [pair for pair in apart if len(_pair_key(pair)) == 2])
-
-    def _joined_by(self, a: Side, b: Side) -> list[str]:
-        """The groups with patients on both sides."""
-        a_in, b_in = ([s] if isinstance(s, str) else list(self.overlaps(s)) for s in (a, b))
-        return [name for name in a_in if name in b_in]
-
-    def _with(self, groups: dict[str, Rows], apart: Iterable[tuple[Side, Side]]) -> "Feedback":
+    def _with(self, **changes: Any) -> "Feedback":
         """A tidy copy, or this very object if nothing differs."""
-        groups = {name: rows for name, rows in groups.items() if len(rows)}
-        distinct: dict[frozenset[str | bytes], tuple[Side, Side]] = {}
-        for pair in apart:
-            if all(side in groups for side in pair if isinstance(side, str)):
-                distinct.setdefault(_pair_key(pair), pair)
-        same = (
-            list(groups) == list(self.groups)
-            and all(np.array_equal(rows, self.groups[name]) for name, rows in groups.items())
-            and list(distinct) == [_pair_key(pair) for pair in self.apart]
+        new = replace(self, **changes)
+        groups = {name: rows for name, rows in new.groups.items() if len(rows)}
+        gone = {*self.groups, *new.groups} - {*groups}
+        refused = {
+            n: np.intersect1d(r, new.answered) for n, r in new.refused.items() if n in groups
+        }
+        new = replace(
+            new,
+            groups=groups,
+            pairs={key: pair for key, pair in new.pairs.items() if gone.isdisjoint(key)},
+            lassoed=np.intersect1d(new.lassoed, np.concatenate([NOBODY, *groups.values()])),
+            asked=np.intersect1d(new.asked, new.answered),
+            refused={name: rows for name, rows in refused.items() if len(rows)},
+            reasons={
+                name: queries for name, queries in new.reasons.items() if queries and name in groups
+            },
         )
-        return self if same else replace(self, groups=groups, apart=tuple(distinct.values()))
+        return self if new._equals(self) else new
+
+    def _equals(self, other: "Feedback") -> bool:
+        def same(a: Any, b: Any) -> bool:
+            if isinstance(a, dict):
+                return list(a) == list(b) and all(map(same, a.values(), b.values()))
+            return a is b or bool(np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b)
+
+        parts = [part.name for part in fields(self) if part.name != "pairs"]
+        return list(self.pairs) == list(other.pairs) and all(
+            same(getattr(self, part), getattr(other, part)) for part in parts
+        )

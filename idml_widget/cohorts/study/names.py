@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from itertools import count
+from itertools import chain, count
 from math import prod
 
 import numpy as np
@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from idml_widget.cohorts.learning.links import Labels
-from idml_widget.cohorts.study.feedback import Feedback
 
 # Two cohorts of successive rounds are the same one if they share this much of their union.
 _LEAST_OVERLAP = 0.2
 _LONGEST_NAME = 200
-_SAFE_COLOURS = 6  # the first of the palette
+_COLOURS, _SAFE_COLOURS = 12, 6  # in the palette, and the colour-blind-safe ones at its start
 
 
 def clean_name(name: object) -> str:
@@ -35,33 +34,20 @@ def in_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name.casefold()))
 
 
-def name_cohorts(
-    labels: Labels,
-    feedback: Feedback,
-    old_labels: Labels | None = None,
-    old_names: tuple[str, ...] = (),
+def name_clusters(
+    labels: Labels, old_labels: Labels, old_names: tuple[str, ...], groups: Collection[str]
 ) -> tuple[str, ...]:
-    """Name each cohort after the largest group that it holds most of, else as it was before."""
+    """Each cluster takes the name of the old cohort that it most overlaps, or else a new one."""
     sizes = np.bincount(labels)
-    names: dict[int, str] = {}
-    for group, rows in sorted(feedback.groups.items(), key=lambda item: -len(item[1])):
-        held = np.bincount(labels[rows])
-        if held.max() * 2 > len(rows):
-            names.setdefault(int(held.argmax()), group)
-
-    if old_labels is not None:
-        shared = _shared(labels, old_labels, (len(sizes), len(old_names)))
-        overlap = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
-        overlap[list(names)] = 0
-        overlap[:, [name in feedback.groups for name in old_names]] = 0
-        for new, old in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
-            if overlap[new, old] >= _LEAST_OVERLAP:
-                names[int(new)] = old_names[old]
-
-    for cohort in np.argsort(-sizes, kind="stable").tolist():
-        if cohort not in names:
-            names[cohort] = numbered("Cohort", {*names.values(), *old_names, *feedback.groups})
-    return tuple(names[cohort] for cohort in range(len(sizes)))
+    shared = _shared(labels, old_labels, (len(sizes), len(old_names)))
+    overlap = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
+    overlap[:, [name in groups for name in old_names]] = 0
+    pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
+    names = {int(new): old_names[old] for new, old in pairs if overlap[new, old] >= _LEAST_OVERLAP}
+    for cluster in range(len(sizes)):
+        if cluster not in names:
+            names[cluster] = numbered("Cohort", {*names.values(), *old_names, *groups})
+    return tuple(names[cluster] for cluster in range(len(sizes)))
 
 
 def stayed(
@@ -86,23 +72,23 @@ def assign_colours(
 ) -> dict[str, int]:
     """A palette position for each name, `wanted` where possible.
 
-    No two groups share one, nor two cohorts. A cohort named after a group has that group's.
+    No two groups share one, nor two other cohorts. Those are drawn paler than groups, so a group
+    may share with one of them once the palette has run out.
     """
-    groups, cohorts = list(groups), list(cohorts)
-    worn = {wanted[name] for name in (*groups, *cohorts) if name in wanted}
-
-    def share_out(names: list[str], colours: dict[str, int]) -> dict[str, int]:
-        for name in names:
-            if name not in colours and name in wanted and wanted[name] not in colours.values():
-                colours[name] = wanted[name]
-        for name in names:
-            if name not in colours:
-                colours[name] = next(colour for colour in count() if colour not in worn)
-                worn.add(colours[name])
-        return colours
-
-    of_groups = share_out(groups, {})
-    return of_groups | share_out(cohorts, {n: of_groups[n] for n in cohorts if n in of_groups})
+    groups = list(groups)
+    others = [name for name in cohorts if name not in groups]
+    worn = {wanted[name] for name in (*groups, *others) if name in wanted}
+    colours: dict[str, int] = {}
+    for names in (groups, others):
+        own: set[int] = set()
+        for name in sorted(names, key=lambda name: name not in wanted):
+            free = chain(
+                [wanted[name]] if name in wanted else (), sorted({*range(_COLOURS)} - worn), count()
+            )
+            colours[name] = next(colour for colour in free if colour not in own)
+            own.add(colours[name])
+            worn.add(colours[name])
+    return colours
 
 
 def safest(colours: dict[str, int]) -> dict[str, int]:

@@ -1,19 +1,25 @@
 """The state of a cohort study. It is never changed in place, which is what makes undo simple."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from idml_widget.cohorts import learning
+from idml_widget.cohorts.learning.arrays import Flags, Floats
+from idml_widget.cohorts.learning.lassos import stray_chances
 from idml_widget.cohorts.learning.links import Labels, Rows
 from idml_widget.cohorts.map.layout import Layout
+from idml_widget.cohorts.study.audit import Audit
+from idml_widget.cohorts.study.cohorts import Clusters, Cohorts
 from idml_widget.cohorts.study.feedback import Feedback
+from idml_widget.cohorts.study.learner import Learner
 from idml_widget.cohorts.study.names import assign_colours, in_order, numbered
 from idml_widget.spelling import did_you_mean
+
+FEWEST_CHECKS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +28,7 @@ class Step:
 
     method: str
     arguments: tuple[Any, ...]
-    ways: tuple[str, ...] = ()
-    """Its `on_conflict`."""
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +36,27 @@ class Outcome:
     """What the history keeps of a round."""
 
     labels: Labels
-    linked: NDArray[np.bool_]
+    linked: Flags
     losses: Sequence[float]
     summary: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """A trained metric with its cohorts and map. Round 0 has had no feedback."""
+    """A learned space with its map. Round 0 has had no feedback."""
 
-    metric: learning.Metric
-    cohorts: learning.Cohorts
+    learner: Learner
+    embedding: Floats
     layout: Layout
     feedback: Feedback
     """What this round was trained on."""
-    n_cohorts: int | None
     history: tuple[Outcome, ...]
+    names: tuple[str, ...]
+    """Of the cohorts at its end."""
     came_from: Labels
     """Each patient's cohort in the round before, as a position in `old_names`."""
     old_names: tuple[str, ...]
-    moved: NDArray[np.bool_]
+    moved: Flags
 
     @property
     def number(self) -> int:
@@ -59,41 +65,84 @@ class Round:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The latest round, and the feedback and names as they stand now."""
+    """The latest round, and the feedback and cohorts as they stand now."""
 
     round: Round
     feedback: Feedback
-    names: tuple[str, ...]
-    """Of the cohorts."""
+    cohorts: Cohorts
+    learned: Feedback
+    """What the cohorts were formed from. An answer is learned at once, and a lasso in a round."""
+    clusters: Clusters | None
+    """None in a study of format 1, until it next learns."""
     colours: dict[str, int]
     """Palette positions of cohorts and groups, by name."""
     settings: dict[str, Any]
-    """`n_cohorts`, `use_lstm` and `random_state` at the fit."""
-    journal: tuple[Step, ...]
+    """`n_cohorts`, `aspects`, `use_lstm` and `random_state` at the fit."""
+    journal: tuple[Step, ...] = ()
     """Every edit and round since."""
-    resized: tuple[int | None, int] | None = None
-    """The model's `n_cohorts`, and what splits and merges made of it: for one round, if None."""
+    resized: tuple[int, int] | None = None
+    """The model's `n_cohorts`, and what splits and merges made of it."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The analyst's names for cohorts that are neither groups nor clusters."""
+    checks: dict[int, bool] = field(default_factory=dict)
+    """For each answer that was predicted before it was learned, whether rightly."""
+    audit: Audit | None = None
 
     @property
     def labels(self) -> Labels:
-        return self.round.cohorts.labels
+        return self.cohorts.labels
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.cohorts.names
+
+    @property
+    def taught(self) -> list[str]:
+        """The cohorts that come from groups."""
+        return [name for name in self.names if name in self.learned.groups]
+
+    @property
+    def exhaustive(self) -> bool:
+        """Whether the cohorts that come from groups hold everyone who was not ruled out."""
+        taught = np.isin(self.labels, [self.names.index(name) for name in self.taught])
+        return len(self.taught) > 1 and bool(
+            (taught | self.learned.links.linked(len(taught))).all()
+        )
+
+    @property
+    def wanted(self) -> int | None:
+        """The number of cohorts that was asked for when they were last formed."""
+        if self.clusters is not None:
+            return self.clusters.wanted
+        rounds = [step.options for step in self.journal if step.method == "refine"]
+        wanted: int | None = [self.settings, *rounds][-1]["n_cohorts"]
+        return wanted
 
     @property
     def seed(self) -> int:
         return seed_of(self.settings)
 
-    def named(self, labels: Labels) -> pd.Categorical:
-        """Cohorts by name, with the categories in the order people read them in."""
-        return pd.Categorical.from_codes(labels, self.names).reorder_categories(
-            in_order(self.names)
-        )
-
     @property
-    def judgement(self) -> learning.Judgement:
-        return learning.judge(self.round.metric, self.feedback.links)
+    def held_back(self) -> float:
+        """The share of the checks that were right; NaN until there are enough."""
+        checks = list(self.checks.values())
+        return float(np.mean(checks)) if len(checks) >= FEWEST_CHECKS else np.nan
+
+    def named(self, labels: Labels) -> pd.Categorical:
+        return named(labels, self.names, self.learned.groups)
+
+    @cached_property
+    def stray_chance(self) -> Floats:
+        """For each patient, the chance of being in a group only because a lasso caught them."""
+        chance = np.zeros(len(self.labels), np.float32)
+        for rows in self.feedback.groups.values():
+            if (lassoed := np.isin(rows, self.feedback.lassoed)).any():
+                chance[rows] = lassoed * stray_chances(self.round.embedding, rows)
+        return chance
 
     def strays(self, group: str) -> Rows:
-        return self.judgement.strays(self.feedback.rows(group))
+        rows = self.feedback.rows(group)
+        return rows[self.stray_chance[rows] > 0.5]
 
     def members(self, name: str) -> Rows:
         """The patients of the cohort with this name or, failing that, of the group."""
@@ -108,30 +157,17 @@ class Study:
         return numbered("Group", {*self.feedback.groups, *self.names})
 
     def with_feedback(self, feedback: Feedback) -> "Study":
-        if feedback is self.feedback:
-            return self
-        # A new group takes the colour of the cohort it was drawn from, which then need not change.
-        drawn_from = {
-            name: self.colours[self.names[np.bincount(self.labels[rows]).argmax()]]
-            for name, rows in feedback.groups.items()
-        }
-        colours = assign_colours(feedback.groups, self.names, drawn_from | self.colours)
-        return replace(self, feedback=feedback, colours=colours)
+        return self if feedback is self.feedback else replace(self, feedback=feedback).coloured()
 
-    def renamed(self, old: str, new: str) -> "Study":
-        """Rename the group and the cohort called `old`."""
-        self.members(old)
-        if old == new:
-            return self
-        for kind, names in (("cohort", self.names), ("group", self.feedback.groups)):
-            if old in names and new in names:
-                raise ValueError(f"There is already a {kind} named {new!r}.")
-        feedback = self.feedback.merge([old], new)
-        names = tuple(new if name == old else name for name in self.names)
-        colours = assign_colours(feedback.groups, names, {new: self.colours[old]} | self.colours)
-        trained = self.round.feedback is self.feedback  # a name is no reason to retrain
-        latest = replace(self.round, feedback=feedback) if trained else self.round
-        return replace(self, round=latest, feedback=feedback, names=names, colours=colours)
+    def coloured(self) -> "Study":
+        colours = assign_colours(self.feedback.groups, in_order(self.names), self.colours)
+        return replace(self, colours=colours)
+
+
+def named(labels: Labels, names: Sequence[str], first: Collection[str]) -> pd.Categorical:
+    """Cohorts by name. The categories are in reading order, with the `first` ones first."""
+    order = sorted(in_order(names), key=lambda name: name not in first)
+    return pd.Categorical.from_codes(labels, names).reorder_categories(order)
 
 
 def seed_of(settings: dict[str, Any]) -> int:

@@ -6,6 +6,7 @@ from idml_widget.cohorts.study.state import Study
 
 # Each round holds an embedding of every patient; an edit of the feedback holds next to nothing.
 MOST_ROUNDS, MOST_STEPS = 20, 500
+MOST_BYTES = 2**29  # of chances, which each answer makes anew
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,13 @@ class UndoHistory:
         if study is self.study:
             return self
         past = (*self.past, (step, self.study))[-MOST_STEPS:]
-        while len({id(kept.round.metric) for _, kept in past}) > MOST_ROUNDS:
-            past = past[1:]
+        if study.cohorts is not self.study.cohorts or study.round is not self.study.round:
+            most = max(MOST_ROUNDS, MOST_BYTES // study.cohorts.chances.nbytes)
+            while (
+                len({id(kept.round.embedding) for _, kept in past}) > MOST_ROUNDS
+                or len({id(kept.cohorts.chances) for _, kept in past}) > most
+            ):
+                past = past[1:]
         return UndoHistory(study, past)
 
     def back(self) -> "UndoHistory":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from idml_widget.cohorts.study.feedback import LinkConflict
+from idml_widget.cohorts.study.conflicts import LinkConflict
 
 Conflict: TypeAlias = dict[str, Any] | None
 

@@ -1,10 +1,12 @@
 """The view's commands that change the model. Each is one call of a public method."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idml_widget.cohorts.learning.aspects import weigh_aspects
 from idml_widget.cohorts.model import CohortModel, checked_count
 from idml_widget.widgets.bridge.conflicts import Conflict, conflict_of
 from idml_widget.widgets.bridge.widget import command
@@ -17,11 +19,33 @@ class Actions:
         self.model = model
 
     @command
-    def must_link(self, rows: Rows, group: str | None, ways: list[str]) -> Conflict:
+    def must_link(
+        self, rows: Rows, group: str | None, ways: list[str], because: Sequence[str] = ()
+    ) -> Conflict:
         """With no name, a new group: one that overlaps another must not silently join it."""
         now = self.model.snapshot()
         ids, name = now.ids(rows), group or now.study.unused_group_name()
-        return conflict_of(lambda: self.model.must_link(ids, name, on_conflict=ways))
+        reasons = [*now.reasons_.get(name, ()), *because] or None
+        return conflict_of(
+            lambda: self.model.must_link(ids, name, because=reasons, on_conflict=ways)
+        )
+
+    @command
+    def remove_reason(self, group: str, query: str) -> None:
+        now = self.model.snapshot()
+        kept = [reason for reason in now.reasons_.get(group, ()) if reason != query]
+        self.model.must_link(now.groups_[group][:1], group, because=kept)
+
+    @command
+    def cover_everyone(self, covers: bool) -> None:
+        self.model.cover_everyone(covers)
+
+    @command
+    def weigh(self, aspect: str, weight: float) -> None:
+        journeys = self.model.journeys_
+        usual, given = weigh_aspects(journeys, None), {**(self.model.aspects or {}), aspect: weight}
+        weigh_aspects(journeys, given)
+        self.model.set_params(aspects={n: w for n, w in given.items() if w != usual[n]} or None)
 
     @command
     def cannot_link(self, sides: list[str | Rows], ways: list[str]) -> Conflict:

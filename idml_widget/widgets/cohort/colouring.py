@@ -11,31 +11,43 @@ from numpy.typing import NDArray
 
 from idml_widget.cohorts.explain.features import categories, is_number
 from idml_widget.cohorts.learning.links import Labels
+from idml_widget.cohorts.study.names import in_order
 from idml_widget.cohorts.study.state import Study
 from idml_widget.data.journeys import Journeys
-from idml_widget.plots.style import GREY, PALETTE, colour
+from idml_widget.plots.style import GREY, PALETTE, cohort_colour
 
 # Viridis without its two ends, which vanish on dark and on white pages.
 _RAMP = ("#5b4a9e", "#3273a0", "#1f998a", "#63c15f", "#dcc91f")
+_CHANCES = [0.1, 0.3, 0.5, 0.8]
 
 Colouring = dict[str, Any]
 
 
-def colourings(journeys: Journeys) -> dict[str, Callable[[Study], Colouring]]:
+def colourings(
+    journeys: Journeys, cohorts: Sequence[str] = ()
+) -> dict[str, Callable[[Study], Colouring]]:
     """Every colouring, by its name in the menu."""
     ways: dict[str, Callable[[Study], Colouring]] = {
         "cohort": lambda study: _cohorts(study, study.labels),
         "group": lambda study: _named(
             study.feedback.links.group_of(len(journeys)), list(study.feedback.groups), study
         ),
-        "confidence": lambda study: _banded(study.round.cohorts.confidence, [0.5, 0.7, 0.85, 0.95]),
+        "confidence": lambda study: _banded(study.cohorts.confidence, _CHANCES),
         "moved last round": lambda study: _cohorts(
             study, np.where(study.round.moved, study.labels, -1)
         ),
     }
+    ways |= {f"chance of {name}": partial(_chance, name) for name in in_order(cohorts)}
     for name, column in journeys.attributes.items():
         ways[f"{name} (attribute)" if name in ways else str(name)] = partial(_attribute, column)
     return ways
+
+
+def _chance(name: str, study: Study) -> Colouring:
+    """The unlikely are grey and drawn beneath, or they would hide a small cohort."""
+    bands = _banded(study.cohorts.chances[:, study.names.index(name)], _CHANCES)
+    names = [band["name"] for band in bands["legend"][1:]]
+    return _classed(bands["classes"].astype(np.int64) - 2, names[1:], _RAMP[1:], names[0])
 
 
 def _cohorts(study: Study, labels: Labels) -> Colouring:
@@ -46,7 +58,7 @@ def _cohorts(study: Study, labels: Labels) -> Colouring:
 def _named(
     classes: Labels, names: Sequence[str], study: Study, rest: str = "no group"
 ) -> Colouring:
-    return _classed(classes, names, [colour(study.colours[name]) for name in names], rest)
+    return _classed(classes, names, [cohort_colour(study, name) for name in names], rest)
 
 
 def _attribute(column: pd.Series, _study: Study) -> Colouring:

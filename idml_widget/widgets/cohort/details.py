@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idml_widget.cohorts.explain import differences, neighbours
+from idml_widget.cohorts.explain import differences, evidence, neighbours
 from idml_widget.cohorts.explain.features import in_words
+from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.model import CohortModel
-from idml_widget.cohorts.snapshot import Snapshot
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
 from idml_widget.widgets.bridge.widget import command
+from idml_widget.widgets.cohort.journey import as_text, picture
 
 _EVENTS_A_PAGE = 400
 _MOST_MOVES = 8
@@ -36,12 +37,13 @@ class Details:
         page = rest[rest["visit"] <= rest["visit"].iloc[:_EVENTS_A_PAGE].max()]
         attributes = now.journeys.attributes.iloc[[row]]
         return _summary(now, row) | {
-            "attributes": [[str(name), _text(cell.iloc[0])] for name, cell in attributes.items()],
+            "attributes": [[str(name), as_text(cell.iloc[0])] for name, cell in attributes.items()],
+            "journey": None if start else picture(now.features, row),
             "page": [
                 {
                     "time": now.journeys.when(visit["time"].iloc[0]),
                     "events": [
-                        [e.code, in_words(e.code, e.title), _text(e.value)]
+                        [e.code, in_words(e.code, e.title), as_text(e.value)]
                         for e in visit.itertuples()
                     ],
                 }
@@ -58,12 +60,15 @@ class Details:
         if against is not None:
             cohort = against.get("cohort")
             others = study.members(cohort) if cohort else study.feedback.rows(against["group"])
-        compared = differences.compare(features, chosen, others, 50)
+        compared = differences.clear_differences(features, chosen, others, 50)
         explained, taken = compared.head(8), {*study.names, *study.feedback.groups}
         course = differences.course(features, chosen, compared, 5)
-        typical = neighbours.typical(study.round.metric.embedding, chosen, 5)
+        typical = neighbours.typical(study.round.embedding, chosen, 5)
         return {
             "name": differences.suggest_name(features, chosen, taken),
+            "reasons": evidence.reasons(features, chosen, 10)[["query", "description"]]
+            .to_numpy()
+            .tolist(),
             "effects": as_json(plots.effects(explained)) if len(explained) else None,
             "table": [
                 [plots.label(r), plots.amount(r, r.inside), plots.amount(r, r.outside), r.effect]
@@ -98,11 +103,6 @@ class Details:
         return _rows(now, now.similar(now.ids(rows), n, None if among is None else now.ids(among)))
 
     @command
-    def suggest(self, among: NDArray[np.int32]) -> NDArray[np.int32]:
-        now = self.model.snapshot()
-        return _rows(now, now.suggest(20, now.ids(among)).index)
-
-    @command
     def moves(self) -> list[dict[str, Any]]:
         """The largest flows between cohorts in the last round."""
         now = self.model.snapshot()
@@ -116,7 +116,7 @@ class Details:
 def _summary(now: Snapshot, row: int) -> dict[str, Any]:
     return {
         "id": str(now.journeys.ids[row]),  # as text: JSON rounds big integers
-        "confidence": now.study.round.cohorts.confidence[row],
+        "confidence": now.study.cohorts.confidence[row],
         "visits": now.features.n_visits[row],
         "telling": differences.telling_codes(now.features, row, 3),
     }
@@ -124,13 +124,3 @@ def _summary(now: Snapshot, row: int) -> dict[str, Any]:
 
 def _rows(now: Snapshot, ids: pd.Index) -> NDArray[np.int32]:
     return now.journeys.rows(ids).astype(np.int32)
-
-
-def _text(value: Any) -> str:
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, pd.Timestamp):
-        return str(value.strftime("%Y-%m-%d %H:%M")).removesuffix(" 00:00")
-    if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
-    return str(value)

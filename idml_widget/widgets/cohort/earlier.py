@@ -6,9 +6,9 @@ from typing import Any
 from ipywidgets import Widget
 
 from idml_widget.cohorts.explain.features import Features
+from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.model import CohortModel
 from idml_widget.cohorts.saving.fingerprint import Fingerprint
-from idml_widget.cohorts.snapshot import Snapshot
 from idml_widget.data.journeys import Journeys
 from idml_widget.data.summary import counted
 from idml_widget.widgets.bridge.reruns import Place, take_place

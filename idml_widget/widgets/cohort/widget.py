@@ -11,8 +11,8 @@ from idml_widget.cohorts.explain.agreement import reference_labels
 from idml_widget.cohorts.explain.features import is_number
 from idml_widget.cohorts.map import umap_process
 from idml_widget.cohorts.map.layout import Layout
+from idml_widget.cohorts.methods.snapshot import rows_of
 from idml_widget.cohorts.model import CohortModel, checked_count
-from idml_widget.cohorts.snapshot import rows_of
 from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
@@ -24,6 +24,7 @@ from idml_widget.widgets.cohort.actions import Actions
 from idml_widget.widgets.cohort.colouring import colourings
 from idml_widget.widgets.cohort.details import Details
 from idml_widget.widgets.cohort.earlier import EarlierStudies
+from idml_widget.widgets.cohort.review import Review
 
 
 class CohortWidget(BridgeWidget):
@@ -62,7 +63,7 @@ class CohortWidget(BridgeWidget):
         self._mapping = threading.RLock()
         super().__init__()
         self._trainer, self._mapper = self._add_worker(), self._add_worker()
-        self._serve(Actions(self._model), Details(self._model))
+        self._serve(Actions(self._model), Details(self._model), Review(self._model))
         umap_process.hold(self)
         self._earlier = EarlierStudies(self, self._model, source)
         self._model.watch(self._model_changed)
@@ -91,7 +92,9 @@ class CohortWidget(BridgeWidget):
 
     @property
     def colour_by(self) -> str:
-        """One of "cohort", "group", "confidence", "moved last round", or an attribute's name."""
+        """One of "cohort", "group", "confidence", "moved last round", "chance of <cohort>", or an
+        attribute's name.
+        """
         return self._colour_by
 
     @colour_by.setter
@@ -165,7 +168,8 @@ class CohortWidget(BridgeWidget):
 
     @command
     def _colour(self, by: str) -> None:
-        if by not in (known := colourings(self._journeys)):
+        cohorts = self._model.snapshot().study.names if self._fitted else ()
+        if by not in (known := colourings(self._journeys, cohorts)):
             raise ValueError(f"The map cannot be coloured by {by!r}.{did_you_mean(by, known)}")
         self._colour_by = by
 
@@ -203,17 +207,24 @@ class CohortWidget(BridgeWidget):
             return shown
         steps, truth, by = now.undo_history, self._truth, self._colour_by
         selected, filtered, study = self._selected, self._filter, now.study
-        layout = study.round.layout
+        layout, ways = study.round.layout, colourings(journeys, study.names)
+        by = by if by in ways else "cohort"  # its cohort is gone
         points, by_umap = layout.stand_in()
         current = layout.points is points
         return shown | {
-            "menus": Section((journeys,), lambda: _menus(journeys)),
+            "truths": Section((journeys,), lambda: _truths(journeys)),
+            "aspects": Section(
+                (journeys, now.aspects, truth), lambda: sections.aspects(now, truth)
+            ),
+            "audit": Section((study.audit, study.cohorts), lambda: sections.audit(study)),
             "map": Section(
                 (points, current), lambda: {"points": points, "umap": by_umap, "current": current}
             ),
-            "cohorts": Section((study.labels, study.names), lambda: sections.cohorts(study)),
+            "cohorts": Section((study.cohorts, study.colours), lambda: sections.cohorts(study)),
             "groups": Section((study.feedback, study.round), lambda: sections.groups(study)),
-            "colouring": Section((study, by), lambda: colourings(journeys)[by](study) | {"by": by}),
+            "colouring": Section(
+                (study, by), lambda: ways[by](study) | {"by": by, "choices": list(ways)}
+            ),
             "standing": Section((steps, truth), lambda: sections.standing(now, truth)),
             "selection": Section((selected,), lambda: selected),
             "earlier": Section((offer := self._earlier.offer,), lambda: offer),
@@ -221,9 +232,5 @@ class CohortWidget(BridgeWidget):
         }
 
 
-def _menus(journeys: Journeys) -> dict[str, list[str]]:
-    attributes = journeys.attributes.items()
-    return {
-        "colourings": list(colourings(journeys)),
-        "truths": [str(name) for name, column in attributes if not is_number(column)],
-    }
+def _truths(journeys: Journeys) -> list[str]:
+    return [str(name) for name, column in journeys.attributes.items() if not is_number(column)]

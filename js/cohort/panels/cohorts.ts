@@ -4,6 +4,7 @@ import { fill, h, plural } from "../../ui/dom";
 import { explain, patientCount } from "../actions";
 import { rowsWhere } from "../rows";
 import type { App, Class } from "../state";
+import { aspects } from "./aspects";
 import { card } from "./card";
 
 export function cohortsPanel(app: App): HTMLElement {
@@ -33,7 +34,7 @@ export function cohortsPanel(app: App): HTMLElement {
     ),
   );
   const label = h("span", { class: "idml-grow idml-hint" }, "Number of cohorts in the next round");
-  return h("div", {}, h("label", { class: "idml-row" }, label, wanted), cards);
+  return h("div", {}, h("label", { class: "idml-row" }, label, wanted), aspects(app), cards);
 }
 
 function cohortCard(app: App, { name, colour, size }: Class, index: number): HTMLElement {
@@ -41,9 +42,6 @@ function cohortCard(app: App, { name, colour, size }: Class, index: number): HTM
   const about = descriptions?.get(name);
   const others = cohorts?.list.map((other) => other.name).filter((other) => other !== name) ?? [];
   const members = () => rowsWhere(patientCount(app), (row) => cohorts?.of[row] === index);
-  const reshape = async (command: string, args: object) => {
-    if ((await app.act(command, args)) === null) await app.act("retrain");
-  };
   return card(
     app,
     { name, colour },
@@ -61,9 +59,9 @@ function cohortCard(app: App, { name, colour, size }: Class, index: number): HTM
     h(
       "div",
       { class: "idml-row" },
-      button("Split", () => reshape("split", { cohort: name }), { disabled: training }),
+      button("Split", () => app.act("split", { cohort: name }), { disabled: training }),
       menu("Merge with…", training ? [] : others, (other) =>
-        reshape("merge", { cohorts: [name, other] }),
+        app.act("merge", { cohorts: [name, other] }),
       ),
     ),
   );

@@ -21,25 +21,27 @@ export function groupsPanel(app: App): HTMLElement {
         ),
     );
   });
-  return h("div", {}, advice, onlyTheseGroups(app), cards);
+  return h("div", {}, advice, coverEveryone(app), cards);
 }
 
-/** Asks for exactly as many cohorts as there are groups. */
-function onlyTheseGroups(app: App): HTMLElement {
-  const groups = () => app.store.state.groups?.list.length ?? 0;
+function coverEveryone(app: App): HTMLElement {
+  const { state } = app.store;
   const box = h("input", {
     type: "checkbox",
-    onchange: () => app.act("count_cohorts", { n: box.checked ? groups() : null }),
+    onchange: () => app.act("cover_everyone", { covers: box.checked }),
   });
+  const more = { class: "idml-row", title: "Otherwise a cohort takes only those like its group" };
   const element = h(
     "label",
-    { class: "idml-row", hidden: true },
+    { ...more, hidden: true },
     box,
-    "These groups are all the cohorts I want",
+    "Everyone belongs in one of these groups",
   );
   app.store.watch(["groups", "standing"], () => {
-    element.hidden = groups() < 2;
-    box.checked = app.store.state.standing?.wantedCohorts === groups();
+    const groups = state.groups?.list.length ?? 0;
+    box.checked = Boolean(state.groups?.covers);
+    // With as many cohorts as groups there is no room for anyone else, ticked or not.
+    element.hidden = !box.checked && (groups < 2 || state.standing?.wantedCohorts === groups);
   });
   return element;
 }
@@ -57,6 +59,7 @@ function nextStep(app: App): Child {
         step("New group", " must-links them. Make a group for each kind of patient you want."),
         step("Cannot-link", " the groups that must stay apart."),
         step("Retrain", ", and the cohorts follow."),
+        step("Review", " a few patients to set each cohort's size, then audit the result."),
       ),
       hint(
         "Shift-drag adds to a selection and Alt-drag takes away. Click the map, then scroll to zoom.",
@@ -69,17 +72,16 @@ function nextStep(app: App): Child {
     return h(
       "div",
       { class: "idml-row" },
-      h("span", { class: "idml-grow idml-hint" }, "Groups with no link may end up in one cohort."),
+      h("span", { class: "idml-grow idml-hint" }, "Like groups with no link may share a cohort."),
       button("Cannot-link all", () => link(app, "cannot_link", { sides })),
     );
   }
-  if (list.length === 1 && !apart.length) return hint("Now lasso patients of another kind.");
   if (standing?.untrained) return hint("Add more groups, or press Retrain.");
   return hint("Not right yet? Lasso what is wrong, or answer for a few patients under Review.");
 }
 
 function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups"]["apart"]) {
-  const { name, rows, strays } = group;
+  const { name, rows, strays, reasons } = group;
   const far = apart
     .flatMap(([a, b]): [Side, Side][] => [
       [a, b],
@@ -95,6 +97,7 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
     app,
     group,
     [
+      group.answered > 0 && h("small", {}, `${group.answered} answered`),
       button(plural(rows.length, "patient"), () => explain(app, rows), keyed("explain")),
       iconButton("trash", `Remove ${name}`, () => app.act("remove_group", { group: name })),
     ],
@@ -108,6 +111,17 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
           menu("Cannot-link with…", unlinked, (other) =>
             link(app, "cannot_link", { sides: [name, other] }),
           ),
+      ),
+    reasons.length > 0 &&
+      h(
+        "div",
+        { class: "idml-row idml-wrap" },
+        h("small", {}, "because"),
+        reasons.map(([query, text]) =>
+          removable(text, `Remove the reason ${text}`, () =>
+            app.act("remove_reason", { group: name, query }),
+          ),
+        ),
       ),
     strays.length > 0 &&
       h(
@@ -124,10 +138,10 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
 function chip(app: App, near: Side, far: Side): HTMLElement {
   const sides = [near, far].map(({ name, rows }) => rows ?? name);
   const label = `Remove the cannot-link between ${near.name} and ${far.name}`;
-  return h(
-    "span",
-    { class: "idml-apart" },
-    h("span", { class: "idml-clip" }, far.name),
-    iconButton("close", label, () => app.act("remove_link", { sides })),
-  );
+  return removable(far.name, label, () => app.act("remove_link", { sides }));
+}
+
+function removable(text: string, label: string, remove: () => void): HTMLElement {
+  const shown = h("span", { class: "idml-clip", title: text }, text);
+  return h("span", { class: "idml-apart" }, shown, iconButton("close", label, remove));
 }

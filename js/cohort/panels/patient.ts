@@ -3,6 +3,7 @@ import { button, hint } from "../../ui/controls";
 import { fill, h } from "../../ui/dom";
 import { select, whenOpen } from "../actions";
 import type { App } from "../state";
+import { journey } from "./journey";
 import { heading, type Patient, timeline } from "./timeline";
 
 export function patientPanel(app: App): HTMLElement {
@@ -20,6 +21,7 @@ export function patientPanel(app: App): HTMLElement {
         heading(app, row, patient),
         button("Select", () => select(app, Int32Array.of(row), "add")),
       ),
+      patient.journey && journey(patient.journey),
       timeline(app, row, patient),
     );
   });

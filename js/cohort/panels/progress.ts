@@ -2,7 +2,7 @@ import { newestOnly } from "../../bridge/kernel";
 import type { Figure } from "../../bridge/plotly";
 import { Chart } from "../../ui/chart";
 import { button, hint } from "../../ui/controls";
-import { fill, h, percent, plural } from "../../ui/dom";
+import { fill, h, plural } from "../../ui/dom";
 import { select, whenOpen } from "../actions";
 import type { App, Rows } from "../state";
 
@@ -35,18 +35,22 @@ export function progressPanel(app: App): HTMLElement {
   });
 
   whenOpen(app, "Progress", ["standing"], () => {
-    const { truth: chosen = null, heldBack = null, round } = state.standing ?? {};
-    const names = new Set([chosen ?? [], state.menus?.truths ?? []].flat());
+    const {
+      truth: chosen = null,
+      checks: [foreseen, answers] = [0, 0],
+      round,
+    } = state.standing ?? {};
+    const names = new Set([chosen ?? [], state.truths ?? []].flat());
     fill(
       truth,
       h("option", { value: "" }, "no reference labels"),
       [...names].map((name) => h("option", { value: name, selected: name === chosen }, name)),
     );
-    summary.textContent = !round
-      ? "Each round's loss and scores appear here once you press Retrain."
-      : heldBack === null
-        ? ""
-        : `${percent(heldBack)} of links hold when they are kept out of training.`;
+    summary.textContent = answers
+      ? `The cohorts foresaw ${foreseen} of ${plural(answers, "answer")} before learning them. Review asks about hard cases; an audit measures all patients.`
+      : round
+        ? "Nothing has checked the cohorts yet. Answer for a few patients under Review."
+        : "Each round's scores appear here once you press Retrain.";
     drawScores();
     drawLoss();
     listMoves();

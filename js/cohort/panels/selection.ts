@@ -5,11 +5,12 @@ import { button, hint } from "../../ui/controls";
 import { fill, h, plural } from "../../ui/dom";
 import { whenOpen } from "../actions";
 import { NONE, sameRows } from "../rows";
-import type { App } from "../state";
+import type { App, Reason } from "../state";
 import { definition } from "./definition";
 
 interface Profile {
   name: string | null;
+  reasons: Reason[];
   effects: Figure | null;
   course: Figure | null;
   table: [feature: string, inside: string, outside: string, effect: number][];
@@ -22,10 +23,13 @@ export function selectionPanel(app: App): HTMLElement {
   const effects = new Chart(app, "What sets the selection apart");
   const course = new Chart(app, "Course of the selection over time");
   const [title, numbers] = [h("h3"), h("table", { class: "idml-numbers" })];
+  const reasons = h("div", { class: "idml-reasons", role: "group", "aria-label": "Reasons" });
   const typical = h("div", { class: "idml-row idml-wrap" });
   const against = h("select", { class: "idml-grow", onchange: () => refresh() });
   const empty = hint("Lasso some patients, or click the legend, to see what sets them apart.");
-  const alike = hint("Nothing sets them apart clearly. A larger selection may show more.");
+  const alike = hint(
+    "Nothing sets them apart more than chance would. A larger selection may show more.",
+  );
   const table = h("details", {}, h("summary", { class: "idml-hint" }, "As a table"), numbers);
   const overTime = h(
     "h4",
@@ -42,7 +46,7 @@ export function selectionPanel(app: App): HTMLElement {
       title,
       h("label", { class: "idml-row idml-grow" }, "against", against),
     ),
-    [alike, effects.element, table, definition(app), overTime, course.element],
+    [alike, effects.element, table, reasons, definition(app), overTime, course.element],
     [h("h4", {}, "Most typical patients"), typical],
   );
   let shown = { rows: NONE, asked: "" };
@@ -68,6 +72,8 @@ export function selectionPanel(app: App): HTMLElement {
     alike.hidden = Boolean(profile.effects);
     table.hidden = !profile.effects;
     overTime.hidden = !profile.course;
+    reasons.hidden = !profile.reasons.length;
+    fill(reasons, reasonBoxes(app, profile.reasons));
     fill(numbers, tableRows(profile.table));
     const open = (patient: number) => () => app.store.set({ patient, tab: "Patient" });
     fill(
@@ -98,6 +104,29 @@ export function selectionPanel(app: App): HTMLElement {
   });
   whenOpen(app, "Selection", ["selection", "cohorts", "groups"], refresh);
   return h("div", {}, empty, body);
+}
+
+function reasonBoxes(app: App, offered: Reason[]): HTMLElement[] {
+  const ticked = () => app.store.state.ticked ?? [];
+  const boxes = offered.map(([query, text]) => {
+    const toggle = () => {
+      const others = ticked().filter((other) => other !== query);
+      app.store.set({ ticked: box.checked ? [...others, query] : others });
+    };
+    const box = h("input", {
+      type: "checkbox",
+      checked: ticked().includes(query),
+      onchange: toggle,
+    });
+    return h(
+      "label",
+      { class: "idml-row", title: query },
+      box,
+      h("span", { class: "idml-clip" }, text),
+    );
+  });
+  const aside = h("small", {}, "tick, then group");
+  return [h("h4", {}, "What makes them one kind? ", aside), ...boxes];
 }
 
 function tableRows(table: Profile["table"]): HTMLElement[] {

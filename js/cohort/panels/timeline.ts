@@ -3,6 +3,7 @@
 import { button, swatch } from "../../ui/controls";
 import { type Child, count, h, percent, plural } from "../../ui/dom";
 import type { App } from "../state";
+import type { Journey } from "./journey";
 
 export interface PatientSummary {
   id: string;
@@ -12,6 +13,7 @@ export interface PatientSummary {
 }
 
 export interface Patient extends PatientSummary {
+  journey: Journey | null;
   attributes: [name: string, value: string][];
   page: { time: string; events: [code: string, words: string, value: string][] }[];
 }
@@ -26,13 +28,13 @@ export function heading(app: App, row: number, patient: PatientSummary): Child {
     { class: "idml-heading" },
     h("h3", {}, `Patient ${patient.id} `, h("small", {}, plural(patient.visits, "visit"))),
     cohort &&
-      h("p", {}, swatch(cohort.colour), ` ${cohort.name}, ${percent(patient.confidence)} sure`),
+      h("p", {}, swatch(cohort.colour), ` ${cohort.name}, chance ${percent(patient.confidence)}`),
     group && h("p", {}, `In the group ${group.name}${stray}`),
   );
 }
 
 /** The patient's attributes and visits, with a button for later visits where there are many. */
-export function timeline(app: App, row: number, patient: Patient): Child {
+export function timeline(app: App, row: number, patient: Patient, withLabels = true): Child {
   const visits = h("ol", { class: "idml-timeline", "aria-label": "Visits" });
   const more = button("", async () => {
     more.disabled = true;
@@ -48,7 +50,7 @@ export function timeline(app: App, row: number, patient: Patient): Child {
   };
   add(patient.page);
   const facts = patient.attributes
-    .filter(([, value]) => value)
+    .filter(([name, value]) => value && (withLabels || name !== app.store.state.standing?.truth))
     .map(([name, value]) => h("span", {}, h("small", {}, name), ` ${value}`));
   return [facts.length > 0 && h("p", { class: "idml-facts" }, facts), visits, more];
 }

@@ -119,3 +119,29 @@ def test_patients_are_described_in_clinical_words():
     assert failing[core].all()
     assert not grown.isin(core).any()
     assert failing[grown].mean() > 0.7
+
+
+@pytest.mark.parametrize("size", [5, 15, 60, 250])
+def test_a_random_set_of_patients_is_seldom_explained_or_named(size):
+    model, rng = fitted(), np.random.default_rng(size)
+    sets = [rng.choice(journeys().ids, size, replace=False) for _ in range(30)]
+    assert sum(len(model.explain(ids)) > 0 for ids in sets) <= 2
+    assert sum(model.suggest_name(ids) is not None for ids in sets) <= 2
+
+
+def test_reasons_are_queries_that_the_patients_mostly_meet():
+    model, disease = fitted(), journeys().attributes["disease"]
+    members = disease.index[disease == "COPD"]
+    for query in model.reasons(members, 3)["query"]:
+        meets = disease.index.isin(model.matching(query))
+        assert meets[disease == "COPD"].mean() > meets[disease != "COPD"].mean() + 0.3
+
+
+def test_the_evidence_speaks_for_a_typical_member_and_against_another_cohorts():
+    model = fitted()
+    own, other = (model.why(model.typical(n, 1)[0], "Cohort 1") for n in ("Cohort 1", "Cohort 2"))
+    assert own["weight"].sum() > 0 > other["weight"].sum()
+    has = set(journeys().timeline(model.typical("Cohort 1", 1)[0])["code"])
+    assert all(
+        (row.feature in has) != row.description.startswith("No ") for row in own.itertuples()
+    )

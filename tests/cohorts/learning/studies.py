@@ -1,15 +1,12 @@
 """Small made-up studies whose true cohorts are known."""
 
+import copy
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from idml_widget.cohorts import learning
-from idml_widget.cohorts.learning.links import Links
-from idml_widget.data.journeys import Journeys
-from idml_widget.progress import finish
+import idml_widget as iw
 
 N_DISEASES = 6
 
@@ -45,26 +42,30 @@ DISEASE, ORDER = disease_of(np.arange(900)), order_of(np.arange(900))
 def journeys_of(table, **options):
     if not isinstance(table, pd.DataFrame):
         table = pd.DataFrame(table, columns=["patient", "time", "code"])
-    return Journeys(table, codes="code", verbose=False, **options)
+    return iw.Journeys(table, codes="code", verbose=False, **options)
 
 
-def pretrained(journeys, seed=0, **options):
-    return finish(learning.pretrain(journeys, seed=seed, device="cpu", **options))
+@cache
+def _fitted(n_cohorts, use_lstm):
+    return iw.CohortModel(n_cohorts, use_lstm=use_lstm).fit(journeys_of(events()))
+
+
+def six_diseases(n_cohorts=None, use_lstm=True):
+    """A fitted model whose patient ids are the rows."""
+    return copy.copy(_fitted(n_cohorts, use_lstm))
 
 
 def sample(members, count, seed=0):
     return np.sort(np.random.default_rng(seed).choice(np.flatnonzero(members), count, False))
 
 
-def all_apart(*groups):
-    groups = tuple(np.sort(np.asarray(rows, dtype=np.int64)) for rows in groups)
-    return Links(groups, len(groups), tuple(combinations(range(len(groups)), 2)))
-
-
-def by_label(labels, count):
-    return all_apart(*(sample(labels == label, count) for label in np.unique(labels)))
-
-
-def run_round(metric, links, n_cohorts=None, seed=0):
-    metric = finish(learning.retrain(metric, links, n_cohorts=n_cohorts, seed=seed))
-    return metric, learning.cluster(metric, links, n_cohorts=n_cohorts, seed=seed)
+def noise(n_patients=400):
+    rng = np.random.default_rng(0)
+    odds = 1 / np.arange(1, 151)
+    lengths = rng.integers(2, 15, n_patients)
+    return journeys_of([
+        (patient, visit, f"c{code}")
+        for patient, length in enumerate(lengths)
+        for visit in range(length)
+        for code in rng.choice(150, 4, p=odds / odds.sum())
+    ])  # fmt: skip

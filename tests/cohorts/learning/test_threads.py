@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from idml_widget.cohorts import learning
-from idml_widget.cohorts.learning import basis, encoder, threads
+import idml_widget as iw
+from idml_widget.cohorts.learning import basis, threads
 from idml_widget.progress import finish
-from tests.cohorts.learning.studies import ORDER, by_label, pretrained, run_round
+from tests.cohorts.studies import journeys, teach
 
 
 @pytest.mark.parametrize("count", [1, 9, 10, 11, 95])
@@ -17,21 +17,13 @@ def test_blocks_cover_every_row_once_and_in_order(count):
     assert np.concatenate(parts).tolist() == rows.tolist()
 
 
-def test_the_number_of_cores_changes_no_result(six_diseases, monkeypatch):
-    monkeypatch.setattr(basis, "CHUNK", 200)
-    monkeypatch.setattr(encoder, "CHUNK", 200)
+def test_the_number_of_cores_changes_no_result(monkeypatch):
+    monkeypatch.setattr(basis, "BLOCK", 50)
     embeddings = []
     for cores in (1, 3):
         monkeypatch.setattr(threads, "cpu_count", lambda cores=cores: cores)
-        embeddings.append(run_round(pretrained(six_diseases), by_label(ORDER, 80), 2)[0].embedding)
+        embeddings.append(teach(iw.CohortModel(3).fit(journeys(200)), "course").refine().embedding_)
     np.testing.assert_array_equal(*embeddings)
-
-
-def test_links_are_judged_once_for_all_rounds_of_a_study(six_diseases, metric):
-    links = by_label(ORDER, 40)
-    judged = learning.judge(metric, links)
-    assert learning.judge(run_round(metric, links, 2)[0], links) is judged
-    assert learning.judge(pretrained(six_diseases), links) is not judged
 
 
 def test_the_blas_limit_is_lifted_by_another_thread_than_set_it():

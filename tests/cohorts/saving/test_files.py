@@ -24,6 +24,9 @@ def assert_same_study(a, b):
     pd.testing.assert_frame_equal(a.embedding_, b.embedding_)
     pd.testing.assert_frame_equal(a.history_, b.history_)
     pd.testing.assert_frame_equal(a.moves_, b.moves_)
+    pd.testing.assert_frame_equal(a.chances_, b.chances_)
+    pd.testing.assert_series_equal(a.answers_, b.answers_)
+    assert a.reasons_ == b.reasons_
     assert a.cannot_links_ == b.cannot_links_
     assert a.snapshot().study.colours == b.snapshot().study.colours
     assert a.to_python() == b.to_python()
@@ -37,6 +40,8 @@ def test_a_saved_study_reopens_the_same_and_goes_on_the_same(mapped, tmp_path):
     model.save(tmp_path / "study.idml")
     loaded = iw.CohortModel.load(tmp_path / "study.idml", journeys())
     assert loaded.get_params() == model.get_params()
+    pd.testing.assert_frame_equal(loaded.audit(), model.audit())
+    pd.testing.assert_frame_equal(loaded.transform(journeys(50)), model.transform(journeys(50)))
     assert_same_study(loaded, model)
     pd.testing.assert_frame_equal(loaded.layout_, model.layout_)
     assert_same_study(loaded.refine(), model.refine())
@@ -55,6 +60,43 @@ def test_files_of_format_1_still_open():
 
     replayed = iw.CohortModel.replay(old / "feedback-1.json", tiny(visits))
     assert replayed.to_frame()["group"].equals(model.to_frame()["group"])
+
+
+def test_a_format_1_study_with_a_split_opens_whole_and_goes_on(tmp_path):
+    old, patients = Path(__file__).with_name("formats"), journeys(120)
+    model = iw.CohortModel.load(old / "split-1.idml", patients)
+    expected = pd.read_csv(old / "split-1.csv", index_col="patient")
+    found = model.to_frame().join(model.layout_).astype({"cohort": str, "group": object})
+    pd.testing.assert_frame_equal(
+        found, expected, check_dtype=False, check_names=False, check_index_type=False, atol=1e-5
+    )
+    assert model.history_["cohorts"].tolist() == [4, 4, 5]
+    assert (model.predict(patients) == model.labels_).mean() > 0.85
+
+    model.save(tmp_path / "again.idml")
+    again = iw.CohortModel.load(tmp_path / "again.idml", patients)
+    assert_same_study(again, model)
+    script = {"journeys": patients}
+    exec(model.to_python(), script)
+    replayed = iw.CohortModel.replay(old / "split-1.json", patients)
+    for other in (script["model"], replayed, again.refine()):
+        assert other.to_frame()["group"].astype(object).equals(found["group"])
+        assert sorted(other.cannot_links_) == sorted(model.cannot_links_)
+        assert (other.labels_.astype(str) == found["cohort"]).mean() > 0.7
+
+
+@pytest.mark.filterwarnings("ignore:The codes and values")
+def test_the_file_holds_no_reading_and_no_code(tmp_path):
+    table = pd.DataFrame(
+        {"patient": range(30), "time": 0, "code": "SECRET", "value": np.linspace(7.123, 9.876, 30)}
+    )
+    iw.CohortModel(2).fit(iw.Journeys(table, codes="code", value="value")).save(tmp_path / "s")
+    with zipfile.ZipFile(tmp_path / "s") as box:
+        everything = b"".join(map(box.read, box.namelist()))
+    assert b"SECRET" not in everything
+    assert not any(
+        kind(x).tobytes() in everything for x in table["value"] for kind in (np.float32, np.float64)
+    )
 
 
 def test_the_file_holds_no_ids(model, tmp_path):

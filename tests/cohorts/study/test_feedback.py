@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import idml_widget as iw
 from idml_widget.cohorts.learning.links import links_held
-from idml_widget.cohorts.study.feedback import WAYS_OUT, Feedback
+from idml_widget.cohorts.study.conflicts import WAYS_OUT
+from idml_widget.cohorts.study.feedback import Feedback
 from tests.cohorts.studies import fitted, journeys
 
 A, B, C, D, E = journeys().ids[:5]
@@ -110,7 +111,13 @@ names = st.sampled_from("xyz")
 ways = st.sets(st.sampled_from(WAYS_OUT))
 edits = st.one_of(
     st.tuples(st.just("must_link"), rows, names, ways),
-    st.tuples(st.just("cannot_link"), rows | names, rows | names, ways),
+    st.tuples(st.just("cannot_link"), st.lists(rows | names, min_size=2, max_size=3), ways),
+    st.tuples(
+        st.just("answer"),
+        st.dictionaries(st.none() | names, rows, min_size=1, max_size=1),
+        st.just(np.arange(3)),
+        ways,
+    ),
     st.tuples(st.just("without_patients"), rows),
 )
 
@@ -128,6 +135,7 @@ def test_any_edits_leave_links_that_agree_and_score_as_their_pairs_do(steps, lab
     apart = [(i, j) for a, b in links.apart for i in links.sets[a] for j in links.sets[b]]
     members = [row for group in links.groups for row in group]
     assert len(members) == len(set(members))
+    assert not any(np.isin(*pair).any() for pair in zip(links.groups, links.outside, strict=True))
     assert not any(i == j or (min(i, j), max(i, j)) in together for i, j in apart)
 
     held = [labels[i] == labels[j] for i, j in together]

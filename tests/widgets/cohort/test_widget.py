@@ -138,7 +138,7 @@ def test_a_nameless_lasso_never_joins_a_group_unasked(show):
 def test_every_colouring_accounts_for_every_patient(show):
     widget, view = show(teach(fitted(), "disease").refine())
     view.sync()
-    for by in view.state["menus"]["colourings"]:
+    for by in view.state["colouring"]["choices"]:
         widget.colour_by = by
         view.sync()
         legend, classes = (view.state["colouring"][key] for key in ("legend", "classes"))
@@ -171,6 +171,58 @@ def test_panels_answer_for_any_selection(show):
     assert "NMI" in [trace["name"] for trace in view.call("score_chart")["data"]]
     with pytest.raises(Refused, match="No code, title or attribute"):
         view.call("filter_by", query="zzzz")
+
+
+def test_review_asks_again_about_a_patient_whose_answer_is_undone(show):
+    widget, view = show(teach(fitted(), "disease").refine())
+    everyone = rows(*range(600))
+    card = view.call("next_to_review", among=everyone)
+    chances = widget.model.chances_.iloc[card["row"]]
+    assert card["cohorts"][0]["name"] == chances.idxmax()
+    assert card["cohorts"][0]["chance"] == pytest.approx(chances.max())
+    view.call("answer", row=card["row"], group="COPD", new=False, ways=[])
+    assert widget.model.labels_.iloc[card["row"]] == "COPD"
+    other = view.call("next_to_review", among=everyone)["row"]
+    assert other != card["row"]
+    view.call("undo")
+    assert view.call("next_to_review", among=np.delete(everyone, other))["row"] == card["row"]
+
+
+def test_a_journey_is_drawn_by_kind_with_curves_for_measurements(show):
+    events = [("a", 0, "dx=x", None), ("a", 4, "dx=x", None), ("a", 1, "drug=p", None)]
+    events += [
+        ("a", 0, "Na", 130),
+        ("a", 2, "Na", 141),
+        ("b", 0, "dx=y", None),
+        ("b", 0, "drug=q", None),
+    ]
+    table = pd.DataFrame(events, columns=["patient", "time", "code", "value"])
+    _, view = show(iw.CohortModel().fit(iw.Journeys(table, codes="code", value="value")))
+    drawn = view.call("patient", row=0)["journey"]
+    lanes = {lane["kind"]: [line["at"] for line in lane["lines"]] for lane in drawn["lanes"]}
+    assert lanes == {"dx": [[0, 1]], "drug": [[0.25]]}
+    assert [(c["at"], c["values"], c["range"]) for c in drawn["curves"]] == [
+        ([0, 0.5], [130, 141], "130 to 141")
+    ]
+
+
+def test_the_status_says_only_what_has_been_checked(show):
+    widget, view = show(teach(fitted(), "disease").refine(), truth="disease")
+    truth = journeys().attributes["disease"]
+
+    def known():
+        view.sync()
+        return view.state["standing"]["known"]
+
+    assert known() == "cohorts unchecked"
+    assert "disease" not in [aspect["name"] for aspect in view.state["aspects"]]
+    foreseen = (widget.model.labels_.astype(str) == truth).iloc[-12:].sum()
+    widget.model.answer(truth.iloc[-12:])
+    assert known() == f"foresaw {foreseen} of 12 answers; no audit"
+    table = widget.model.audit(truth[widget.model.audit_sample()])
+    assert known().startswith(f"audited: precision {table['precision'].min():.0%} (")
+    view.call("learn_from_audit", ways=[])
+    assert known().endswith("no audit")
 
 
 def test_no_patient_data_is_in_what_a_notebook_saves(show):

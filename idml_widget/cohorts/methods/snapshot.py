@@ -8,7 +8,8 @@ import pandas as pd
 
 from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.learning.links import Rows
-from idml_widget.cohorts.results import Patients, Results
+from idml_widget.cohorts.methods.explanations import Patients
+from idml_widget.cohorts.methods.results import Results
 from idml_widget.cohorts.study.state import Study
 from idml_widget.cohorts.study.undo import UndoHistory
 from idml_widget.data.journeys import Journeys
@@ -21,11 +22,12 @@ class Snapshot(Results):
     features: Features
     undo_history: UndoHistory
     n_cohorts: int | None = None
+    aspects: dict[str, float] | None = None
     verbose: bool = False
 
     @classmethod
-    def of(cls, journeys: Journeys, study: Study) -> "Snapshot":
-        return cls(Features(journeys), UndoHistory(study))
+    def of(cls, study: Study) -> "Snapshot":
+        return cls(study.round.learner.features, UndoHistory(study))
 
     def snapshot(self) -> "Snapshot":
         return self
@@ -43,6 +45,16 @@ class Snapshot(Results):
         """The number for the next round: `n_cohorts`, unless a split or merge has changed it."""
         given, resized = self.study.resized or (None, None)
         return resized if given == self.n_cohorts else self.n_cohorts
+
+    @property
+    def awaits_round(self) -> bool:
+        """Whether a setting or some feedback has not reached the cohorts yet."""
+        study = self.study
+        changed = (study.wanted, study.round.learner.aspects) != (
+            self.wanted_cohorts,
+            self.aspects or None,
+        )
+        return changed or study.learned is not study.feedback
 
     def ids(self, rows: Any) -> pd.Index:
         return self.journeys.ids[rows]

@@ -1,41 +1,29 @@
-"""Everything that can be read from a study, by patient id."""
+"""The results of a study, by patient id."""
 
-from collections.abc import Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from idml_widget.cohorts import learning
-from idml_widget.cohorts.criteria import covering
 from idml_widget.cohorts.criteria.as_records import as_records
-from idml_widget.cohorts.criteria.definition import Definition
-from idml_widget.cohorts.criteria.query import matching
-from idml_widget.cohorts.explain import agreement, differences, neighbours
+from idml_widget.cohorts.explain import agreement
+from idml_widget.cohorts.learning import guidance
+from idml_widget.cohorts.learning.aspects import weigh_aspects
+from idml_widget.cohorts.methods.explanations import Explanations, Patients
 from idml_widget.cohorts.saving import feedback_file, study_file
+from idml_widget.cohorts.study import new_patients
+from idml_widget.cohorts.study.cohorts import Cohorts
+from idml_widget.cohorts.study.state import Study, named
 from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.data.records import Records
 from idml_widget.progress import finish
-from idml_widget.spelling import did_you_mean
 from idml_widget.spreadsheet import csv_bytes
 from idml_widget.storage import FilePath, replacing
 
-if TYPE_CHECKING:
-    from idml_widget.cohorts.snapshot import Snapshot
 
-Patients: TypeAlias = Any
-"""Patient ids, a boolean Series indexed by id, or one id."""
-
-
-class Results:
-    """The reading methods of a `CohortModel` and of its snapshots.
-
-    Each takes one snapshot, so a round that ends meanwhile cannot mix two studies in its answer.
-    """
-
-    def snapshot(self) -> "Snapshot":
-        raise NotImplementedError
+class Results(Explanations):
+    """The cohorts and the feedback by patient id, for other patients, and as files."""
 
     @property
     def journeys_(self) -> Journeys:
@@ -57,6 +45,46 @@ class Results:
         ]
 
     @property
+    def answers_(self) -> pd.Series:
+        """The group of each patient who was answered for, or None."""
+        now = self.snapshot()
+        feedback = now.study.feedback
+        group = feedback.links.group_of(len(now.journeys))[feedback.answered]
+        names = np.array([*feedback.groups, None], object)
+        return pd.Series(names[group], now.ids(feedback.answered), object, "answer")
+
+    @property
+    def audit_answers_(self) -> pd.Series:
+        """The answers given in audits, as `answer` takes them."""
+        now = self.snapshot()
+        answers = now.study.audit.answers if now.study.audit else {}
+        return pd.Series(list(answers.values()), now.ids(list(answers)), object, "answer")
+
+    @property
+    def reasons_(self) -> dict[str, list[str]]:
+        """The reasons given for each group that has any."""
+        return {
+            name: list(queries) for name, queries in self.snapshot().study.feedback.reasons.items()
+        }
+
+    @property
+    def covers_everyone_(self) -> bool:
+        return self.snapshot().study.feedback.covers
+
+    @property
+    def aspects_(self) -> pd.Series:
+        """What likeness was based on in the last round, with the weight of each aspect."""
+        now = self.snapshot()
+        weights = weigh_aspects(now.journeys, now.study.round.learner.aspects)
+        return pd.Series(weights, name="weight").rename_axis("aspect")
+
+    @property
+    def has_structure_(self) -> bool:
+        """Whether the codes and values of these patients go together more than by chance."""
+        clusters = self.snapshot().study.clusters
+        return clusters is None or clusters.signal > 0
+
+    @property
     def labels_(self) -> pd.Series:
         """Each patient's cohort, by name."""
         now = self.snapshot()
@@ -69,16 +97,22 @@ class Results:
 
     @property
     def confidence_(self) -> pd.Series:
-        """How sure each patient's cohort is, from 0 to 1."""
+        """The chance that each patient belongs in their cohort."""
         now = self.snapshot()
-        confidence = now.study.round.cohorts.confidence
+        confidence = now.study.cohorts.confidence
         return pd.Series(confidence, now.journeys.ids, name="confidence", copy=True)
+
+    @property
+    def chances_(self) -> pd.DataFrame:
+        """Each patient's chance of belonging in each cohort. A row sums to 1."""
+        now = self.snapshot()
+        return _chances(now.study.cohorts, now.study, now.journeys)
 
     @property
     def embedding_(self) -> pd.DataFrame:
         """Each patient in the learned space, where the cohorts are found."""
         now = self.snapshot()
-        return pd.DataFrame(now.study.round.metric.embedding, now.journeys.ids, copy=True)
+        return pd.DataFrame(now.study.round.embedding, now.journeys.ids, copy=True)
 
     @property
     def layout_(self) -> pd.DataFrame:
@@ -95,7 +129,7 @@ class Results:
 
     @property
     def losses_(self) -> list[float]:
-        """The training loss at each step of the last round."""
+        """The LSTM's loss at each step of the last round; empty unless `use_lstm="only"`."""
         return list(self.snapshot().study.round.history[-1].losses)
 
     @property
@@ -104,30 +138,43 @@ class Results:
         now = self.snapshot()
         latest = now.study.round
         before = np.array(latest.old_names, object)[latest.came_from]
-        return now.labels_.to_frame("after").assign(before=before).iloc[latest.moved, ::-1]
+        after = named(latest.history[-1].labels, latest.names, latest.feedback.groups)
+        return pd.DataFrame({"before": before, "after": after}, now.journeys.ids)[latest.moved]
 
     @property
     def strays_(self) -> pd.DataFrame:
-        """Grouped patients who probably do not belong there, with `group` and `chance`."""
+        """Lassoed patients who probably do not belong there, with `group` and `chance`."""
         now = self.snapshot()
         study = now.study
         found = [(row, name) for name in study.feedback.groups for row in study.strays(name)]
         rows = [row for row, _ in found]
-        chance = study.judgement.stray_chance[rows]
+        chance = study.stray_chance[rows]
         columns = {"group": [name for _, name in found], "chance": chance}
         return pd.DataFrame(columns, now.ids(rows)).sort_values("chance", ascending=False)
 
     def transform(self, journeys: Journeys) -> pd.DataFrame:
         """Embed other patients in the learned space. Codes that `fit` never saw are ignored."""
-        metric = self.snapshot().study.round.metric
-        return pd.DataFrame(metric.transform(checked_journeys(journeys)), journeys.ids)
+        study = self.snapshot().study
+        others = new_patients.describe(study, checked_journeys(journeys))
+        return pd.DataFrame(new_patients.transform(study, others), journeys.ids)
 
     def predict(self, journeys: Journeys) -> pd.Series:
         """The cohorts of other patients, from their journeys alone."""
-        now = self.snapshot()
-        study = now.study
-        labels = study.round.cohorts.assign(now.transform(journeys).to_numpy())
-        return pd.Series(study.named(labels), journeys.ids, name="cohort")
+        study = self.snapshot().study
+        found = new_patients.predict(
+            study, new_patients.describe(study, checked_journeys(journeys))
+        )
+        return pd.Series(
+            named(found.labels, found.names, study.learned.groups), journeys.ids, name="cohort"
+        )
+
+    def predict_proba(self, journeys: Journeys) -> pd.DataFrame:
+        """Other patients' chances of belonging in each cohort."""
+        study = self.snapshot().study
+        found = new_patients.predict(
+            study, new_patients.describe(study, checked_journeys(journeys))
+        )
+        return _chances(found, study, journeys)
 
     def evaluate(self, truth: Any, *, by_round: bool = False) -> pd.DataFrame:
         """NMI, ARI and purity against reference labels, which never reach training.
@@ -136,92 +183,41 @@ class Results:
         patients with a label, and "unlinked" those that the round's feedback did not mention.
         """
         now = self.snapshot()
-        history = now.study.round.history
-        labels = agreement.reference_labels(truth, now.journeys)
+        study, labels = now.study, agreement.reference_labels(truth, now.journeys)
+        states = [(study.labels, study.learned.links.linked(len(labels)))]
+        if by_round:
+            states = [(outcome.labels, outcome.linked) for outcome in study.round.history]
         table = {
-            (number, who): agreement.agreement(labels[among], outcome.labels[among])
-            for number, outcome in enumerate(history)
-            if by_round or outcome is history[-1]
-            for who, among in (("all", slice(None)), ("unlinked", ~outcome.linked))
+            (number, who): agreement.agreement(labels[among], cohorts[among])
+            for number, (cohorts, linked) in enumerate(states)
+            for who, among in (("all", slice(None)), ("unlinked", ~linked))
         }
         frame = pd.DataFrame.from_dict(table, orient="index").rename_axis(["round", None])
         return frame if by_round else frame.droplevel("round")
-
-    def explain(self, who: Any = None, against: Any = None, *, n: int = 10) -> pd.DataFrame:
-        """The codes, measurements and attributes that most set `who` apart, clearest first.
-
-        They are compared with `against`, or with all other patients. `inside` and `outside` are
-        shares or means, and `effect` is Cohen's h or d. With no `who`, every cohort is explained.
-        """
-        now = self.snapshot()
-        if who is None:
-            names = now.study.names
-            tables = [now.explain(name, against, n=n).assign(cohort=name) for name in names]
-            table = pd.concat(tables, ignore_index=True)
-            return table[["cohort", *table.columns[:-1]]]
-        rows, others = now.who(who), None if against is None else now.who(against)
-        return differences.compare(now.features, rows, others, n)
-
-    def course(self, who: Any, against: Any = None, *, n: int = 6) -> pd.DataFrame:
-        """How the codes and measurements that set `who` apart run over their journeys."""
-        now = self.snapshot()
-        explained = now.explain(who, against, n=10 * n)
-        return differences.course(now.features, now.who(who), explained, n)
-
-    def typical(self, who: Any, n: int = 5) -> pd.Index:
-        """The most typical of these patients, the most typical first."""
-        now = self.snapshot()
-        return now.ids(neighbours.typical(now.study.round.metric.embedding, now.who(who), n))
-
-    def similar(self, who: Any, n: int = 20, among: Patients = None) -> pd.Index:
-        """The other patients most like these, the most alike first."""
-        now = self.snapshot()
-        embedding = now.study.round.metric.embedding
-        pool = np.arange(len(embedding)) if among is None else now.rows(among)
-        return now.ids(neighbours.similar(embedding, now.who(who), n, pool))
-
-    def matching(self, query: str) -> pd.Index:
-        """The patients who meet a query such as `"I50* & age>=65 & sex=F"` or `"heart failure"`."""
-        now = self.snapshot()
-        return now.ids(matching(now.features, query))
-
-    def suggest_name(self, who: Any) -> str | None:
-        """A name from what most sets these patients apart; None if nothing does."""
-        now = self.snapshot()
-        study = now.study
-        taken = {*study.names, *study.feedback.groups} - {who if isinstance(who, str) else None}
-        return differences.suggest_name(now.features, now.who(who), taken)
 
     def suggest(self, n: int = 20, among: Patients = None) -> pd.DataFrame:
         """The unlinked patients whose group it would teach most to know, best first."""
         now = self.snapshot()
         if not isinstance(n, Integral) or n < 1:
             raise ValueError(f"Ask for one patient or more, not {n!r}.")
-        study, pool = now.study, None if among is None else now.rows(among)
-        latest = study.round
-        rows, priority = learning.suggest(
-            latest.metric, latest.cohorts, study.feedback.links, n, pool, seed=study.seed
-        )
-        table = pd.concat([now.labels_.iloc[rows], now.confidence_.iloc[rows]], axis=1)
-        return table.assign(priority=priority)
-
-    def describe(
-        self,
-        who: Any,
-        *,
-        attributes: Sequence[str] = (),
-        max_rules: int = 3,
-        max_conditions: int = 3,
-    ) -> Definition:
-        """Short inclusion rules for `who`, over codes, measurements and the `attributes` named."""
-        now = self.snapshot()
-        attributes = [attributes] if isinstance(attributes, str) else attributes
-        rows, known = now.who(who), now.journeys.attributes
-        for name in attributes:
-            if name not in known:
-                raise ValueError(f"No attribute {name!r}.{did_you_mean(name, known)}")
-        seed = now.study.seed
-        return covering.define(now.features, rows, attributes, max_rules, max_conditions, seed)
+        study, free = now.study, ~now.study.feedback.links.linked(len(now.journeys))
+        rows = np.flatnonzero(free) if among is None else (pool := now.rows(among))[free[pool]]
+        taught = [study.names.index(name) for name in study.taught]
+        chances, priority = study.cohorts.chances[:, taught], np.zeros(0)
+        if len(rows):
+            rows, priority = guidance.suggest(
+                study.round.embedding,
+                chances,
+                rows,
+                min(n, len(rows)),
+                study.exhaustive,
+                study.seed,
+            )
+        columns = {
+            "cohort": study.named(study.labels[rows]),
+            "confidence": study.cohorts.confidence[rows],
+        }
+        return pd.DataFrame(columns | {"priority": priority}, now.ids(rows))
 
     def to_records(self) -> Records:
         """A record for each patient: codes, mean measurements, attributes and `cohort`."""
@@ -256,4 +252,9 @@ class Results:
     def save(self, path: FilePath) -> None:
         """Write the study to one file. It holds results for each patient, but no ids or events."""
         now = self.snapshot()
-        study_file.save(path, now.study, now.journeys, now.n_cohorts)
+        study_file.save(path, now.study, now.journeys, now.n_cohorts, now.aspects)
+
+
+def _chances(cohorts: Cohorts, study: Study, journeys: Journeys) -> pd.DataFrame:
+    order = named(cohorts.labels[:0], cohorts.names, study.learned.groups).categories
+    return pd.DataFrame(cohorts.chances, journeys.ids, cohorts.names)[order].copy()
