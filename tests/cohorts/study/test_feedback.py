@@ -86,7 +86,7 @@ def test_groups_can_be_renamed_edited_and_removed():
     [
         (lambda m: m.cannot_link("hart failure", "COPD"), "Did you mean 'heart failure'"),
         (lambda m: m.remove_group("copd"), "Did you mean 'COPD'"),
-        (lambda m: m.must_link([f"{A}x"], "new"), f"Did you mean '{A}'"),
+        (lambda m: m.must_link([f"{A}x"], "new"), f"No patient '{A}x'"),
         (lambda m: m.must_link([], "new"), "No patients"),
         (lambda m: m.must_link([D], " "), "A name needs"),
         (lambda m: m.must_link([A], "COPD", on_conflict="mov"), "on_conflict takes"),
