@@ -83,14 +83,47 @@ def pyfim(data: Any, consequent: str | None, conditions: int, count: int) -> Fig
     return _timed(lambda: fim.arules(baskets, report="ac", **options), repeats=3)
 
 
-def itemsets(data: Any, size: int, count: int, out: str) -> Figures:
-    """Saves every frequent item set: an array for each size, whose last column is the count."""
+def pyfim_given(data: Any, path: str, conditions: int, count: int) -> Figures:
+    """Rules for death from packed conditions. It gets only those in `count` deaths, and returns
+    only rules with over a tenth's confidence, as all of the top 100 have.
+    """
     import fim
 
-    found = fim.fpgrowth(_baskets(data), target="s", supp=-count, zmax=size, report="a")
-    levels = [[(*s, n) for s, n in found if len(s) == at] for at in range(1, size + 1)]
-    np.savez(out, *(np.array(level, np.int32) for level in levels if level))
-    return {"found": len(found)}
+    given = np.load(path)
+    met = np.unpackbits(
+        given["bits"].view(np.uint8), axis=1, count=len(data["starts"]) - 1, bitorder="little"
+    )
+    died = met[outcome := given["names"].tolist().index("DIED=1")] == 1
+    kept = np.flatnonzero(met[:, died].sum(axis=1) >= count)
+    baskets = [kept[row].tolist() for row in met[kept].T.astype(bool)]
+    options = {"supp": -count, "conf": 10, "zmin": 2, "zmax": conditions + 1, "mode": "o"}
+    return _timed(
+        lambda: fim.arules(baskets, report="ac", appear={None: "a", outcome: "c"}, **options)
+    )
+
+
+def classifiers(data: Any, split: str, conditions: int) -> Figures:
+    """F1 for death of a decision tree and of imodels' FIGS, each with so many conditions."""
+    from imodels import FIGSClassifier
+    from sklearn.metrics import f1_score
+    from sklearn.tree import DecisionTreeClassifier
+
+    given, table = np.load(split), _one_hot(data, 11)
+    mined, died = given["is_mined"], table["DIED=1"].to_numpy()
+    # Age and stay as numbers, and the codes that 11 of the mined deaths have.
+    codes = table.filter(regex="^(?!DIED=|AGE=|LOS=)").to_numpy()
+    columns = np.column_stack(
+        [given["numbers"], codes[:, codes[mined & died].sum(axis=0) >= 11]]
+    ).astype(np.float32)
+    scores = {}
+    for name, model in (
+        ("tree", DecisionTreeClassifier(max_leaf_nodes=conditions + 1, random_state=0)),
+        ("FIGS", FIGSClassifier(max_rules=conditions, random_state=0)),
+    ):
+        risk = model.fit(columns[mined], died[mined].astype(int)).predict_proba(columns)[:, 1]
+        cut = max(np.unique(risk), key=lambda cut: f1_score(died[mined], risk[mined] >= cut))
+        scores[name] = f1_score(died[~mined], risk[~mined] >= cut)
+    return scores
 
 
 def niaarm(data: Any, wide: str | None, evaluations: int, seconds: float) -> Figures:

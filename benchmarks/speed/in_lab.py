@@ -111,10 +111,12 @@ def rule_widget(n: int, folder: Path) -> None:
         root = notebook.widget()
         expect(root).to_contain_text("Finished")
         show("cell run to confirmed rules, any consequent", time.perf_counter() - started)
+        root.get_by_role("tab", name="All rules").click()
         expect(root.get_by_role("figure").last).to_contain_text("Support")
         turn = root.get_by_role("button", name="Next page")
         show(
-            "turn a page", statistics.median(turn.evaluate(TIME_A_CLICK, "tbody") for _ in range(5))
+            "turn a page",
+            statistics.median(turn.evaluate(TIME_A_CLICK, ".idml-rules tbody") for _ in range(5)),
         )
 
 
@@ -134,7 +136,7 @@ def cold_start(n: int, folder: Path) -> None:
             root = notebook.widget()
             if name == "rules":
                 show("import to the rule form", time.perf_counter() - started)
-                expect(root.locator("tbody tr").first).to_contain_text("DIED=1")
+                expect(root.locator(".idml-rules tbody tr").first).to_contain_text("DIED=1")
                 show("import to the first rules", time.perf_counter() - started)
                 continue
             view = CohortPage(notebook)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from idml_widget.data.summary import counted
 from idml_widget.plots import rules as plots
 from idml_widget.reporting.masking import Masking
 from idml_widget.reporting.page import Html, chart, table, tag
+from idml_widget.rules.results.numbers import percent, times
 
 if TYPE_CHECKING:
     from idml_widget.rules.miner import CuckooRuleMiner
@@ -14,8 +16,9 @@ _MOST_RULES = 50
 _METHOD = (
     "Rules were found by Cuckoo Search, which may miss some, on one part of the records. The list "
     "was frozen and tested on the held-out part: a rule is confirmed if it beats the base rate and "
-    "each of its simpler forms by Fisher's exact test, with Holm's correction. Counts and measures "
-    "describe all records, unweighted. A rule is an association, not a cause."
+    "each of its simpler forms by Fisher's test, within the strata of any adjustment, "
+    "with Holm's correction. Counts and measures describe all records, unadjusted and unweighted. "
+    "A rule is an association, not a cause."
 )
 
 
@@ -26,9 +29,11 @@ def chapter(miner: "CuckooRuleMiner", masking: Masking) -> Iterator[Html]:
         conditions_only = rule.antecedent_count - rule.count
         neither = rule.n_records - rule.consequent_count - conditions_only
         measures = [
-            f"{rule.confidence:.1%}",
-            f"{rule.lift:,.1f}",
-            f"{rule.risk_ratio:,.1f} ({rule.risk_ratio_low:,.1f}–{rule.risk_ratio_high:,.1f})",
+            percent(rule.confidence),
+            times(rule.lift),
+            "{} ({}–{})".format(
+                *map(times, (rule.risk_ratio, rule.risk_ratio_low, rule.risk_ratio_high))
+            ),
         ]
         count = f"{rule.count:,}"
         # The measures give the whole 2x2 table away, and the count what is left of the consequent.
@@ -37,10 +42,10 @@ def chapter(miner: "CuckooRuleMiner", masking: Masking) -> Iterator[Html]:
         return [rule.description, count, *measures, "yes" if rule.confirmed else "no"]
 
     yield tag("h2", "Rules")
-    found = f"{len(rules):,} rules from {masking.count(len(miner.records_))} records"
-    yield tag("p", f"{found}; {rules['confirmed'].sum():,} are confirmed on held-out records.")
+    found = f"{counted(len(rules), 'rule')} from {masking.count(len(miner.records_))} records"
+    yield tag("p", f"{found}; {rules['confirmed'].sum():,} confirmed on held-out records.")
     if len(rules):
-        yield tag("aside", f"The {min(len(rules), _MOST_RULES)} fittest rules.")
+        yield tag("aside", f"The fittest rules, up to {_MOST_RULES}.")
         header = ["Rule", "Records", "Confidence", "Lift", "Risk ratio (95% CI)", "Confirmed"]
         yield table(header, map(line, rules.head(_MOST_RULES).itertuples()))
 

@@ -12,27 +12,26 @@ from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
 from idml_widget.rules.counting.cache import RuleCache
 from idml_widget.rules.counting.counter import Counter
-from idml_widget.rules.counting.index import build_index, field_lines, grouped_by
-from idml_widget.rules.counting.space import (
-    PATTERN_SETTINGS,
-    Space,
-    as_list,
-    define_space,
-    items_named,
-)
-from idml_widget.rules.results.findings import Findings
+from idml_widget.rules.counting.index import build_index
+from idml_widget.rules.counting.space import Space, define_space
+from idml_widget.rules.counting.strata import Strata, age_and_sex
+from idml_widget.rules.results.findings import Findings, Labels
+from idml_widget.rules.results.replication import replicate
+from idml_widget.rules.results.shortlist import Shortlist, make_shortlist
 from idml_widget.rules.search.archive import best_first, judge
 from idml_widget.rules.search.cuckoo import Generation, Search, StepSettings
 from idml_widget.rules.search.fitness import choose_fitness, evidence
-from idml_widget.rules.statistics.confirmation import confirm
+from idml_widget.rules.statistics.census import Census
+from idml_widget.rules.statistics.confirmation import LEVEL, Verdicts
+from idml_widget.rules.statistics.description import describe
 from idml_widget.rules.statistics.holdout import SEARCHED, TESTED, split
-from idml_widget.rules.statistics.totals import patient_variance, tally, weigh
 
 # A rule's rank on all records differs from its rank on the searched ones, so more are carried on.
 _SPARE_CANDIDATES = 1000
 _LENIENCY = 0.75  # a rule may have less than its share of `min_count` in the searched records
 _ENOUGH_CASES = 10_000  # `max_searched` gives way until the search sees this many consequents
-_MOST_EVALUATED = 16_000_000  # about 1.3 GB of memory
+_MOST_CHOSEN_BY = 2_000_000
+_CACHE_BYTES = 1.5e9  # about 16 million rules, or fewer with strata
 
 
 @dataclass(frozen=True)
@@ -50,40 +49,52 @@ class Run:
     settings: dict[str, Any]
     sides: np.ndarray
     search: Search
+    verdicts: Verdicts
+    is_format_1: bool = False
+    """Such a run keeps its rules: `exclude` is literal, the first test has all of the level, and
+    the table is cut by fitness alone."""
 
     @classmethod
     def begin(
-        cls, records: Records, settings: dict[str, Any], sides: np.ndarray | None = None
+        cls,
+        records: Records,
+        settings: dict[str, Any],
+        sides: np.ndarray | None = None,
+        verdicts: Verdicts | None = None,
+        is_format_1: bool = False,
     ) -> Job["Run"]:
         """Index the records, after splitting them unless their `sides` are given."""
         fitness = choose_fitness(settings["fitness"], settings["beta"], settings["gamma"])
-        space = define_space(
-            records,
-            **{name: settings[name] for name in PATTERN_SETTINGS},
-            min_count=settings["min_count"],
-        )
+        space = define_space(records, settings, literal=is_format_1)
         rng = np.random.default_rng(settings["random_state"])
         if sides is None:
             sides = yield from split(records, _searched_share(records, space, settings), rng)
-        wanted = space.is_condition | space.is_consequent
-        rows = np.flatnonzero(sides == SEARCHED)
-        for consequent in np.flatnonzero(space.is_consequent)[:1]:
-            rows = yield from grouped_by(records, rows, consequent)
-        index = yield from build_index(records, rows, wanted, field_lines(records))
+        least = max(1, int(settings["min_count"] * (1 - settings["holdout"]) * _LENIENCY))
+        index = yield from build_index(
+            records,
+            space.conditions,
+            np.flatnonzero(sides == SEARCHED),
+            np.flatnonzero(space.is_condition | space.is_consequent),
+            space.strata,
+            np.flatnonzero(space.is_consequent),
+            least=0 if space.lower else least,
+        )
         search = Search(
             index,
             space,
             fitness,
-            least=max(1, int(settings["min_count"] * (1 - settings["holdout"]) * _LENIENCY)),
+            least=least,
             max_conditions=settings["max_conditions"],
             archive_size=settings["max_rules"] + _SPARE_CANDIDATES,
-            rng=rng,
+            rng=rng.spawn(1)[0],  # the same whether or not the split was drawn
         )
-        return cls(records, settings, sides, search)
+        verdicts = verdicts or Verdicts.none(settings["max_conditions"])
+        return cls(records, settings, sides, search, verdicts, is_format_1)
 
     def continued(self, settings: dict[str, Any]) -> "Run":
         """A copy to go on with, so that an interruption leaves this run as it is."""
-        shared = {id(kept): kept for kept in (self.search.index, self.search.fitness)}
+        fixed = self.search.index, self.search.fitness, self.search.moves, self.search.cache.space
+        shared = {id(kept): kept for kept in fixed}
         search = copy.deepcopy(self.search, shared)
         search.stagnant = 0
         return replace(self, settings=settings, search=search)
@@ -91,7 +102,7 @@ class Run:
     def advance(self, counter: Counter, stop: Callable[[], bool]) -> Job[str]:
         """Search until a limit is met, and return which."""
         search, settings = self.search, self.settings
-        if not search.possible:
+        if not search.moves.possible:
             return "nothing to search"
         tuning = StepSettings(
             **{name: settings[name] for name in StepSettings.__dataclass_fields__}
@@ -110,7 +121,8 @@ class Run:
                 "request": stop(),
                 "time": settings["max_time"] is not None and spent >= settings["max_time"],
                 "stagnation": search.stagnant >= (settings["patience"] or np.inf),
-                "cache": now.evaluated >= _MOST_EVALUATED,
+                "cache": search.cache.size * (84 + 8 * search.cache.space.strata.size)
+                >= _CACHE_BYTES,
             }
             if any(limits.values()):
                 return next(limit for limit, met in limits.items() if met)
@@ -123,77 +135,59 @@ class Run:
         """The best rules yet, untested and counted on the searched records alone."""
         cache, ids = self.search.cache, self.search.archive.best()
         ids = ids[cache.table.counts[ids, 1] >= self.settings["min_count"]]
-        return Findings.of(self.records.items, cache, ids[: self.settings["max_rules"]])
+        return Findings.of(cache, ids[: self.settings["max_rules"]])
 
-    def conclude(self, counter: Counter) -> Job[Findings]:
-        """Freeze the archive, test it on the held-out records, and describe it on all of them."""
-        records, searched = self.records, self.search.cache
-        frozen = self.search.archive.best()
-        cache = RuleCache(searched.space, self.settings["max_conditions"])
+    def conclude(self, counter: Counter) -> Job[tuple["Run", Findings]]:
+        """Freeze the archive, test it on the held-out records, and describe it on all of them.
+
+        The run that is returned has the new verdicts.
+        """
+        records, searched, verdicts = self.records, self.search.cache, self.verdicts
+        space, frozen = searched.space, self.search.archive.best()
+        cache = RuleCache(space, self.settings["max_conditions"])
         candidates = cache.add(searched.table.rules[frozen])
-        cache.add_simpler_forms(0, 0)
-        tested = np.zeros((0, 2), np.int64)
-        if cache.size:
-            rules = cache.table.rules[: cache.size]
-            counts, tested = yield from tally(records, rules, self.sides, counter)
-            cache.table.counts[: cache.size] = counts
-        cache.compare(0)
+        cache.add_simpler_forms(candidates)
+        rules = cache.table.rules[: cache.size]
+        census = Census(records, space.conditions, rules, space.strata, counter)
+        unseen, tested = cache.as_hits((yield from census.held_out(self.sides)))
+        cache.store(0, unseen + searched.table.by_stratum[searched.find(rules)])
         passed = judge(cache, candidates, self.search.fitness, self.settings["min_count"])
-        ids = best_first(cache, passed)[: self.settings["max_rules"]]
-        findings = Findings.of(records.items, cache, ids)
-
-        if (self.sides == TESTED).any():
+        ids, most = best_first(cache, passed), self.settings["max_rules"]
+        if is_tested := (self.sides == TESTED).any():
             # The correction covers every candidate: dropping some afterwards adds no false finding.
-            p_values = confirm(cache, candidates, tested, evidence(searched.counts(frozen)))
-            findings = replace(findings, p_values=p_values[ids], held_out=tested[ids])
-        if records.weights is not None:
-            weighted = yield from weigh(records, findings.rules, records.weights)
-            findings = replace(findings, weighted=weighted)
-        if records.patients is not None:
-            job = patient_variance(records, findings.rules, findings.counts, records.patients)
-            findings = replace(findings, extra_variance=(yield from job))
-        return findings
+            strength = evidence(searched.counts(frozen))
+            share = 1.0 if self.is_format_1 and not verdicts.shares else None
+            verdicts = verdicts.with_tests_of(cache, candidates, tested, strength, share)
+        # The table's second half takes confirmed rules before fitter ones that may be chance.
+        yields = ~(verdicts.of(cache, ids) <= LEVEL) & (np.arange(len(ids)) >= (most + 1) // 2)
+        ids = ids[np.sort(np.argsort(yields & (not self.is_format_1), kind="stable")[:most])]
 
-    def why_empty(self) -> str:
-        """The reason that no rule passed, and the way out."""
-        n, least = len(self.records), self.settings["min_count"]
-        if reason := too_few(n, least):
-            return reason
-        if named := as_list(self.settings["consequent"]):
-            most = self.records.items["count"][items_named(self.records, named)].max()
-            if not most >= least:
-                return (
-                    f"{' or '.join(named)} is in only {np.nan_to_num(most):,.0f} of the {n:,} "
-                    f"records, and {_need(least)}. Use more records, or a commoner consequent."
-                )
-            known = self.search.cache.table.counts[: self.search.cache.size]
-            if most == n or (len(named) == 1 and len(known) and (known[:, 0] <= known[:, 1]).all()):
-                return (
-                    f"{' or '.join(named)} is in every record where it is known, so no condition "
-                    "can make it likelier. Use a wider filter, or another consequent."
-                )
-        return (
-            f"No rule was found that holds in at least {least:,} of the {n:,} records and beats "
-            "both the base rate and its own simpler forms. Lower min_count, require or exclude "
-            "less, or search for longer."
-        )
+        findings = Findings.of(cache, ids)
+        strata = space.strata if space.strata.names else Strata.by(records, age_and_sex(records))
+        census = Census(records, space.conditions, findings.rules, strata, counter)
+        findings = findings.with_measures((yield from describe(census)), strata.names)
+        if is_tested:
+            held_out = cache.as_hits(tested[ids].sum(axis=1))
+            findings = findings.with_tests(verdicts.of(cache, ids), held_out)
+        return replace(self, verdicts=verdicts), findings
 
+    def shortlist(self, findings: Findings, n: int) -> Job[Shortlist]:
+        """Of very many records, the searched ones are enough to choose by."""
+        sample = np.flatnonzero((self.sides == SEARCHED) | (len(self.records) <= _MOST_CHOSEN_BY))
+        with Counter(self.settings["n_jobs"]) as counter:
+            return (yield from make_shortlist(findings, self.records, sample, n, counter))
 
-def too_few(n: int, min_count: int) -> str | None:
-    """Why so many records cannot be mined, if they cannot."""
-    if n > min_count:
-        return None
-    left = {0: "No records are", 1: "Only 1 record is"}.get(n, f"Only {n:,} records are")
-    return f"{left} left, too few to mine: {_need(min_count)}. Use a wider filter."
-
-
-def _need(min_count: int) -> str:
-    return f"a rule must hold in at least {min_count:,} (min_count)"
+    def replicate(self, findings: Findings, labels: Labels, records: Records) -> Job[pd.DataFrame]:
+        """Some of the rules on other records."""
+        with Counter(self.settings["n_jobs"]) as counter:
+            rows = findings.positions(labels)
+            return (yield from replicate(findings, self.search.cache.space, rows, records, counter))
 
 
 def _searched_share(records: Records, space: Space, settings: dict[str, Any]) -> float:
     share = 1 - settings["holdout"]
     if settings["max_searched"] is None or not space.is_consequent.any():
         return float(share)
-    cases = records.items["count"].to_numpy()[space.is_consequent].max()
+    sizes = space.conditions.sizes(records.items["count"].to_numpy(), len(records))
+    cases = sizes[space.is_consequent].max()
     return float(min(share, max(settings["max_searched"] / len(records), _ENOUGH_CASES / cases)))

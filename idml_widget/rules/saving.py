@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,18 @@ import pandas as pd
 from idml_widget.data.records import Records
 from idml_widget.data.records.format_1 import as_first_read
 from idml_widget.progress import Job
+from idml_widget.rules.counting.conditions import ALWAYS, NEVER
 from idml_widget.rules.counting.counter import Counter
-from idml_widget.rules.counting.space import PATTERN_SETTINGS, as_list
+from idml_widget.rules.counting.patterns import PATTERN_SETTINGS, as_list
 from idml_widget.rules.run import Run
 from idml_widget.rules.search.cuckoo import Generation
 from idml_widget.rules.search.fitness import Fitness
+from idml_widget.rules.statistics.confirmation import Verdicts
 from idml_widget.rules.statistics.holdout import BLOCK
 from idml_widget.storage import Mismatch
 
-KIND = "rule run"
-_HISTORY = ("best_fitness", "mean_fitness", "evaluated", "seconds")
+KIND, FORMAT = "rule run", 2
+_HISTORY = Generation._fields[1:]
 
 
 def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[str, Any]:
@@ -27,22 +30,42 @@ def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[s
     search, table = run.search, run.search.cache.table
     nests = search.nests[table.fitness[search.nests] > -np.inf]
     rules = table.rules[np.concatenate([nests, search.archive.best()])]
-    used = np.unique(rules[rules >= 0])
+    used = np.setdiff1d(np.concatenate([rules, run.verdicts.rules]), [ALWAYS])
+
+    def numbered(rules: np.ndarray) -> np.ndarray:
+        return np.where(rules >= 0, np.searchsorted(used, rules), -1).astype(np.int32)
+
     plain = dict(settings, fitness=None if callable(settings["fitness"]) else settings["fitness"])
     for name in PATTERN_SETTINGS:
         if not isinstance(settings[name], str | None):
             plain[name] = as_list(settings[name])
+    plain["left_out"] = dict(settings["left_out"]) if settings["left_out"] else None
     history = run.history()
     return {
         "settings": plain,
         "records": _fingerprint(run.records),
         "sides": run.sides,
-        "items": run.records.items["name"].iloc[used].tolist(),
-        "rules": np.where(rules >= 0, np.searchsorted(used, rules), -1).astype(np.int32),
+        "items": [search.cache.space.conditions.name(at) for at in used],
+        "rules": numbered(rules),
+        "verdicts": vars(replace(run.verdicts, rules=numbered(run.verdicts.rules))),
         "n_nests": len(nests),
         "history": {name: history[name].to_numpy(float) for name in _HISTORY},
         "random": search.rng.bit_generator.state,
         "stopped_by": stopped_by,
+        "is_format_1": run.is_format_1,
+    }
+
+
+def upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no ranges, no curve of the archive, and no verdicts."""
+    if content["format"] == FORMAT:
+        return content
+    history = content["history"]
+    return content | {
+        "settings": content["settings"] | {"ranges": False},
+        "history": history | {"archive_fitness": np.full(len(history["seconds"]), np.nan)},
+        "verdicts": vars(Verdicts.none(content["settings"]["max_conditions"])),
+        "is_format_1": True,
     }
 
 
@@ -77,21 +100,26 @@ def reopen(
     """Count the saved nests and archive again, on the same split of the records."""
     if content["sides"].shape != (len(records),):
         raise ValueError("The split does not fit the records.")
-    run = yield from Run.begin(records, settings, content["sides"])
-    positions = pd.Index(records.items["name"]).get_indexer(content["items"])
-    rules = np.append(positions, -1)[content["rules"]].astype(np.int32)
-    rules = rules.reshape(len(rules), 1 + settings["max_conditions"])
-    if (positions < 0).any() or (rules[:, :2] < 0).any():
+    run = yield from Run.begin(
+        records, settings, content["sides"], is_format_1=content["is_format_1"]
+    )
+    numbers = np.append(run.search.cache.space.conditions.named(content["items"]), np.int32(ALWAYS))
+    rules, tested = (
+        numbers[part["rules"]].reshape(len(part["rules"]), 1 + settings["max_conditions"])
+        for part in (content, content["verdicts"])
+    )
+    p_values = np.asarray(content["verdicts"]["p_values"], float).reshape(len(tested))
+    if (numbers == NEVER).any() or (rules[:, 0] < 0).any() or (rules[:, 1:] < 0).all(axis=1).any():
         raise ValueError("A rule names no item of these records.")
-    rules[:, 1:].view(np.uint32).sort(axis=1)  # unsigned, so that -1 stays last
     lines = zip(*(content["history"][name] for name in _HISTORY), strict=True)
     history = [
-        Generation(number, best, mean, int(evaluated), seconds)
-        for number, (best, mean, evaluated, seconds) in enumerate(lines)
+        Generation(number, best, mean, level, int(evaluated), seconds)
+        for number, (best, mean, level, evaluated, seconds) in enumerate(lines)
     ]
     run.search.rng.bit_generator.state = content["random"]
     yield from run.search.restore(rules, content["n_nests"], history, counter)
-    return run
+    verdicts = Verdicts(tested, p_values, tuple(content["verdicts"]["shares"]))
+    return replace(run, verdicts=verdicts)
 
 
 def _fingerprint(records: Records) -> dict[str, Any]:

@@ -1,9 +1,13 @@
 """The miner's numeric settings: their limits, and a line that explains each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
+
+from idml_widget.spelling import did_you_mean
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,48 @@ SETTINGS = {
     ),
 }
 
+SWITCHES = ("direction", "ranges", "absent")
+REASONS = {
+    "follows": "follows from the outcome",
+    "known": "known already",
+    "later": "after admission",
+}
+"""Why a condition may be left out."""
+
+
+def left_out_with(
+    left_out: Mapping[str, str] | None, patterns: Iterable[str], because: str
+) -> dict[str, str]:
+    """The setting `left_out`, with more patterns."""
+    if because not in [*REASONS]:
+        raise ValueError(
+            f"because must be one of {', '.join(map(repr, REASONS))}, not {because!r}."
+        )
+    return {**(left_out or {}), **dict.fromkeys(patterns, because)}
+
+
+def left_out_without(left_out: Mapping[str, str] | None, patterns: Sequence[str]) -> dict[str, str]:
+    """The setting `left_out`, without some patterns or, if none is given, without any."""
+    left_out = left_out or {}
+    for pattern in patterns:
+        if pattern not in left_out:
+            raise ValueError(f"{pattern!r} is not left out.{did_you_mean(pattern, list(left_out))}")
+    return {name: why for name, why in left_out.items() if patterns and name not in patterns}
+
 
 def check_settings(values: Mapping[str, Any]) -> None:
     """Refuse a value that is outside its setting's limits."""
+    if values["direction"] not in ("higher", "lower"):
+        raise ValueError(f'direction must be "higher" or "lower", not {values["direction"]!r}.')
+    for name in ("ranges", "absent"):
+        if not isinstance(values[name], bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, not {values[name]!r}.")
+    left_out = values["left_out"] or {}
+    if not isinstance(left_out, Mapping) or not all(why in [*REASONS] for why in left_out.values()):
+        raise ValueError(
+            f"Each pattern in left_out needs one of the reasons {', '.join(map(repr, REASONS))}, "
+            "as in {'DX=V66.7': 'follows'}."
+        )
     for name, setting in SETTINGS.items():
         value = values[name]
         if value is None and setting.optional:

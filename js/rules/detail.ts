@@ -1,10 +1,10 @@
 import { link } from "../ui/conflicts";
 import { button, hint } from "../ui/controls";
 import { type Child, count, fill, h } from "../ui/dom";
-import { points, share } from "./format";
 import type { Detail, RuleShell } from "./sections";
+import { leaveOut } from "./steering";
 
-function twoByTwo({ cells, items: [outcome] }: Detail): HTMLElement {
+function twoByTwo({ cells, risks, items: [outcome] }: Detail): HTMLElement {
   const heads = [outcome.name, "not", "risk"];
   return h(
     "table",
@@ -20,46 +20,40 @@ function twoByTwo({ cells, items: [outcome] }: Detail): HTMLElement {
         "tr",
         {},
         h("th", { scope: "row" }, at ? "Others" : "Conditions met"),
-        [count(cases), count(others), share(cases / (cases + others))].map((cell) =>
-          h("td", {}, cell),
-        ),
+        [count(cases), count(others), risks[at]].map((cell) => h("td", {}, cell)),
       ),
     ),
   );
 }
 
-/** For each condition, a bar from the confidence without it up to the rule's. */
-function contributions({ items, without, confidence }: Detail): Child {
-  return without.map(({ confidence_without: before, adds }, at) =>
-    h(
+/** For each condition, a bar between the confidence without it and the rule's. */
+function contributions(shell: RuleShell, { items, without, confidence, shown }: Detail): Child {
+  const scale = 100 / Math.max(confidence, ...without.map((before) => before.confidence));
+  return items.slice(1).map((item, at) => {
+    const before = without[at];
+    if (!before) return null;
+    const widths = [
+      Math.min(before.confidence, confidence),
+      Math.abs(confidence - before.confidence),
+    ];
+    return h(
       "div",
-      { class: "idml-adds", title: items[at + 1]?.title },
+      { class: "idml-adds", title: item.title },
       h(
         "div",
         { class: "idml-row" },
-        h("b", { class: "idml-grow idml-clip" }, items[at + 1]?.name),
-        h("span", { class: "idml-hint" }, `${share(before)} → ${share(confidence)}`),
-        h("b", {}, points(adds)),
+        h("b", { class: "idml-grow idml-clip" }, item.name),
+        h("span", { class: "idml-hint" }, `${before.shown} → ${shown.confidence}`),
+        h("b", {}, before.adds),
       ),
       h(
         "div",
         { class: "idml-bar", "aria-hidden": true },
-        h("span", { style: `width: ${before * 100}%` }),
-        h("span", { style: `width: ${adds * 100}%` }),
+        widths.map((width) => h("span", { style: `width: ${width * scale}%` })),
       ),
-    ),
-  );
-}
-
-function weighted({ weighted_count: cases, weighted_antecedent_count: all }: Detail): Child {
-  if (cases === undefined || !all) return null;
-  const [some, of] = [cases, all].map((value) => count(Math.round(value)));
-  return h(
-    "div",
-    { class: "idml-weighted" },
-    h("h4", {}, "Weighted to the population"),
-    hint(`About ${some} of ${of} (${share(cases / all)}). All figures above are unweighted.`),
-  );
+      leaveOut(shell, item),
+    );
+  });
 }
 
 function groupButton(shell: RuleShell): HTMLElement {
@@ -80,17 +74,18 @@ export function detail(shell: RuleShell): HTMLElement {
   shell.store.watch(["chosen"], () => {
     const rule = shell.store.state.chosen;
     if (!rule) {
-      fill(element, hint("Choose a rule in the table or the plot to see what lies behind it."));
+      fill(element, hint("Click a rule to see what lies behind it."));
       return;
     }
     fill(
       element,
       shell.store.state.choices?.linked && groupButton(shell),
       h("p", { class: "idml-sentence" }, rule.sentence),
+      rule.adjusted && h("p", { class: rule.explained && "idml-warning" }, rule.adjusted),
       h("p", { class: `idml-verdict ${rule.confirmed ? "idml-good" : ""}` }, rule.verdict),
       twoByTwo(rule),
-      h("div", {}, h("h4", {}, "What each condition adds, in points"), contributions(rule)),
-      weighted(rule),
+      h("div", {}, h("h4", {}, "What each condition adds, in points"), contributions(shell, rule)),
+      rule.population && h("p", { class: "idml-weighted idml-hint" }, rule.population),
     );
   });
   return element;

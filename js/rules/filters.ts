@@ -12,6 +12,7 @@ const MEASURES: Record<string, [string, number]> = {
   lift: ["Lift", 1],
   risk_ratio: ["Risk ratio", 1],
   risk_ratio_low: ["Its lower limit", 1],
+  adjusted_risk_ratio: ["Adjusted ratio", 1],
   fitness: ["Fitness", 1],
   conditions: ["Conditions", 1],
 };

@@ -1,4 +1,4 @@
-import { hint } from "../ui/controls";
+import { button, hint } from "../ui/controls";
 import { type Child, fill, h } from "../ui/dom";
 import { picker } from "./picker";
 import type { NumberSetting, PatternName, RuleShell } from "./sections";
@@ -24,6 +24,52 @@ function patternField(shell: RuleShell, name: PatternName, label: string, empty:
     explanation.classList.toggle("idml-warning", said.warn);
   });
   return field(label, picker(shell, name, label, empty), explanation);
+}
+
+/** The picker, with age and sex a click away while it is empty. */
+function adjustField(shell: RuleShell): HTMLElement {
+  const explanation = hint();
+  shell.store.watch(["choices", "form"], () => {
+    const { choices, form } = shell.store.state;
+    const value = choices?.age_and_sex ?? [];
+    const offer = button(
+      `Adjust for ${value.join(" and ")}`,
+      () => shell.act("configure", { name: "adjust", value }),
+      { class: "idml-offer" },
+    );
+    const isOffered = value.length && !form?.patterns.adjust.length;
+    fill(explanation, isOffered ? offer : "Rules must hold among records alike in these.");
+  });
+  return field("Adjust for", picker(shell, "adjust", "Adjust for", "nothing"), explanation);
+}
+
+/** What kind of rule to look for. */
+function kindField(shell: RuleShell): HTMLElement {
+  const set = (name: string, value: unknown) => shell.act("configure", { name, value });
+  const direction = h(
+    "select",
+    { "aria-label": "Direction", onchange: () => set("direction", direction.value) },
+    h("option", { value: "higher" }, "a higher risk"),
+    h("option", { value: "lower" }, "a lower risk"),
+  );
+  const tick = (name: "ranges" | "absent", label: string, title: string) => {
+    const box = h("input", { type: "checkbox", onchange: () => set(name, box.checked) });
+    shell.store.watch(["form"], () => {
+      box.checked = Boolean(shell.store.state.form?.[name]);
+    });
+    return h("label", { class: "idml-row", title }, box, label);
+  };
+  shell.store.watch(["form"], () => {
+    direction.value = shell.store.state.form?.direction ?? "higher";
+  });
+  return field(
+    "Look for",
+    direction,
+    hint(
+      tick("ranges", "Ranges", "Conditions such as AGE>=60 or AGE=40-69"),
+      tick("absent", "Absent codes", "Conditions such as DX!=401.9"),
+    ),
+  );
 }
 
 function fitnessField(shell: RuleShell): HTMLElement {
@@ -75,14 +121,15 @@ function numberField(shell: RuleShell, setting: NumberSetting): HTMLElement {
   return element;
 }
 
-/** The question: which records, what to predict, and what counts as a good rule. */
+/** The question: which records, what to predict, what to allow for, and which kind of rule. */
 export const question = (shell: RuleShell) =>
   group(
     shell,
     "idml-question",
     patternField(shell, "where", "Records where", "search a code or a word"),
     patternField(shell, "consequent", "Consequent", "any item"),
-    fitnessField(shell),
+    adjustField(shell),
+    kindField(shell),
   );
 
 /** Every other setting of the miner. */
@@ -96,6 +143,7 @@ export function settings(shell: RuleShell): HTMLElement {
       "Each rule has these among its conditions.",
     ),
     patternField(shell, "exclude", "Exclude", "nothing", "Items or fields that no rule may use."),
+    fitnessField(shell),
   ];
   const element = group(shell, "idml-settings", wide);
   shell.store.watch(["choices"], () => {

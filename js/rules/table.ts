@@ -1,8 +1,8 @@
 import { newestOnly } from "../bridge/kernel";
 import { button, hint, iconButton } from "../ui/controls";
-import { type Child, count, fill, h } from "../ui/dom";
+import { count, fill, h } from "../ui/dom";
 import { queryOf, refine } from "./filters";
-import { chance, figures, points, share } from "./format";
+import { adjustedCell, cell, markChosen, ratioCell, ruleRow } from "./rows";
 import type { Rule, RuleShell } from "./sections";
 
 interface Page {
@@ -17,8 +17,7 @@ interface Column {
   sort: string;
   label: string;
   meaning: string;
-  /** The main line and a quieter one beneath it. */
-  cell(rule: Rule): [Child, Child?];
+  cell(rule: Rule): HTMLElement;
 }
 
 const COLUMNS: Column[] = [
@@ -26,66 +25,67 @@ const COLUMNS: Column[] = [
     sort: "conditions",
     label: "Rule",
     meaning: "Sorts by the number of conditions",
-    cell: ({ items: [consequent, ...conditions] }) => [
-      [
-        h("b", {}, conditions.map(({ name }) => name).join(" & ")),
-        h("span", { class: "idml-hint" }, ` → ${consequent.name}`),
-      ],
-      titles(conditions.map(({ name, title }) => title || name).join(" & "), consequent.title),
-    ],
+    cell: ({ items: [consequent, ...conditions], lower }) => {
+      const arrow = lower ? " → less " : " → ";
+      const titles = conditions.map(({ name, title }) => title || name).join(" & ");
+      const words = `${titles}${arrow}${consequent.title || consequent.name}`;
+      const names = conditions.map(({ name }) => name).join(" & ");
+      const main = [h("b", {}, names), h("span", { class: "idml-hint" }, arrow, consequent.name)];
+      return cell(main, words, `${names}${arrow}${consequent.name}\n${words}`);
+    },
   },
   {
     sort: "count",
     label: "Count",
     meaning: "Records with the conditions and the consequent; beneath, their share (support)",
-    cell: (rule) => [count(rule.count), share(rule.support)],
+    cell: ({ shown }) => cell(shown.count, shown.support),
   },
   {
     sort: "confidence",
     label: "Conf.",
     meaning: "Confidence: of the records with the conditions, the share with the consequent",
-    cell: (rule) => [share(rule.confidence)],
+    cell: ({ shown }) => cell(shown.confidence),
   },
   {
     sort: "improvement",
     label: "Gain",
     meaning: "Percentage points of confidence above the rule's best simpler form",
-    cell: (rule) => [points(rule.improvement)],
+    cell: ({ shown }) => cell(shown.improvement),
   },
   {
     sort: "lift",
     label: "Lift",
     meaning: "Confidence over the base rate",
-    cell: (rule) => [figures(rule.lift)],
+    cell: ({ shown }) => cell(shown.lift),
   },
   {
     sort: "risk_ratio",
     label: "Risk ratio",
     meaning: "Risk with the conditions over risk without them; beneath, its 95% interval",
-    cell: (rule) => [
-      figures(rule.risk_ratio),
-      `${figures(rule.risk_ratio_low)}–${figures(rule.risk_ratio_high)}`,
-    ],
+    cell: ratioCell,
+  },
+  {
+    sort: "adjusted_risk_ratio",
+    label: "Adjusted",
+    meaning: "The Mantel-Haenszel risk ratio, among records alike in what is adjusted for",
+    cell: adjustedCell,
   },
   {
     sort: "fitness",
     label: "Fitness",
     meaning: "The score that the search maximises",
-    cell: (rule) => [figures(rule.fitness)],
+    cell: ({ shown }) => cell(shown.fitness),
   },
   {
     sort: "p_value",
     label: "Confirmed",
     meaning: "Whether it beats its simpler forms on held-out records; beneath, the corrected p",
-    cell: ({ confirmed, p_value }) =>
-      p_value === null
-        ? ["–"]
-        : [confirmed ? h("b", { class: "idml-good" }, "✓ yes") : "no", `p ${chance(p_value)}`],
+    cell: ({ tested, confirmed, shown }) =>
+      tested
+        ? cell(confirmed ? h("b", { class: "idml-good" }, "✓ yes") : "no", `p ${shown.p_value}`)
+        : cell("–"),
   },
 ];
-
-const titles = (conditions: string, consequent: string) =>
-  consequent ? `${conditions} → ${consequent}` : conditions;
 
 /** One page of the rules at a time; the kernel sorts, filters and pages. */
 export class RuleTable {
@@ -115,19 +115,28 @@ export class RuleTable {
       this.drawHead();
       this.show(0);
     });
-    store.watch(["result"], this.refresh);
+    store.watch(["result"], () => {
+      this.drawHead();
+      this.refresh();
+    });
     store.watch(["chosen"], () => {
       const key = store.state.chosen?.key.join() ?? "";
       const elsewhere = !this.page?.rows.some((rule) => rule.key.join() === key);
       if (key && key !== this.chosenKey && elsewhere && !store.state.result?.live) this.show(null);
       this.chosenKey = key;
-      this.markChosen();
+      markChosen(shell, this.body);
     });
     // Rows that were replaced between press and release would swallow the click.
     this.body.addEventListener("pointerdown", () => this.hold(true));
     for (const end of ["click", "pointerleave"]) {
       this.body.addEventListener(end, () => this.hold(false));
     }
+    this.body.addEventListener("keydown", (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      this.turn(step);
+    });
     this.element = h(
       "div",
       { class: "idml-rules" },
@@ -173,7 +182,7 @@ export class RuleTable {
 
   private drawHead(): void {
     const { sort, descending } = queryOf(this.shell);
-    const heads = COLUMNS.map((column) => {
+    const heads = this.columns().map((column) => {
       const present = column.sort === sort;
       const change = () =>
         refine(this.shell, {
@@ -182,7 +191,11 @@ export class RuleTable {
         });
       return h(
         "th",
-        { scope: "col", "aria-sort": present ? (descending ? "descending" : "ascending") : null },
+        {
+          scope: "col",
+          "data-column": column.sort,
+          "aria-sort": present ? (descending ? "descending" : "ascending") : null,
+        },
         button(column.label, change, { title: column.meaning }),
       );
     });
@@ -194,9 +207,9 @@ export class RuleTable {
     const { rows, number, pages, first, total } = this.page;
     fill(
       this.body,
-      rows.map((rule) => this.row(rule)),
+      rows.map((rule, at) => this.row(rule, at)),
     );
-    this.markChosen();
+    markChosen(this.shell, this.body);
     const { result } = this.shell.store.state;
     const unconfirmed = result?.live && queryOf(this.shell).confirmed;
     this.empty.hidden = total > 0;
@@ -211,38 +224,17 @@ export class RuleTable {
     this.next.setAttribute("aria-disabled", String(number === pages - 1));
   }
 
-  private row(rule: Rule): HTMLElement {
-    const choose = () => this.shell.act("choose", { key: rule.key });
-    const onkeydown = (event: KeyboardEvent) => {
-      const neighbour = {
-        ArrowDown: row.nextElementSibling,
-        ArrowUp: row.previousElementSibling,
-        Enter: row,
-        " ": row,
-      }[event.key];
-      const turn = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (neighbour === undefined && !turn) return;
-      event.preventDefault();
-      if (turn) this.turn(turn);
-      if (!(neighbour instanceof HTMLElement)) return;
-      neighbour.focus();
-      neighbour.click();
-    };
-    const cells = COLUMNS.map((column) => {
-      const [main, beneath] = column.cell(rule);
-      const title = column.sort === "conditions" && String(beneath);
-      return h("td", { title }, h("div", {}, main), h("small", {}, beneath));
-    });
-    // Keyed by its place on the page, so that the focus stays in the table as its rules change.
-    const place = `row ${this.page?.rows.indexOf(rule)}`;
-    const attributes = { tabindex: 0, "data-key": place, "data-rule": rule.key.join() };
-    const row: HTMLElement = h("tr", { ...attributes, onclick: choose, onkeydown }, cells);
-    return row;
+  private columns(): Column[] {
+    const adjusted = this.shell.store.state.result?.adjusted_for;
+    return COLUMNS.filter(({ sort }) => adjusted || sort !== "adjusted_risk_ratio");
   }
 
-  private markChosen(): void {
-    for (const row of this.body.rows) {
-      row.setAttribute("aria-current", String(row.dataset.rule === this.chosenKey));
-    }
+  private row(rule: Rule, at: number): HTMLElement {
+    const cells = this.columns().map((column) => {
+      const element = column.cell(rule);
+      element.dataset.column = column.sort;
+      return element;
+    });
+    return ruleRow(this.shell, rule, `row ${at}`, cells);
   }
 }

@@ -60,7 +60,7 @@ export function transport(shell: RuleShell, settings: HTMLElement): HTMLElement 
     // Disabling the focused button would hand the keyboard to the notebook.
     const focused = [run, pause, step, stop, more].find((control) => control.matches(":focus"));
     run.disabled = state() !== "idle";
-    pause.disabled = state() === "idle" || state() === "stopping";
+    pause.disabled = state() === "idle" || state() === "stopping" || Boolean(controls?.steering);
     pause.textContent = state() === "paused" ? "Resume" : "Pause";
     step.disabled = state() !== "paused";
     stop.disabled = state() === "idle";

@@ -127,10 +127,11 @@ def test_both_widgets_work_under_colabs_conditions(colab):
     expect(view.root).to_contain_text("7 selected")
 
     root = host.widget(1)
+    root.get_by_role("tab", name="All rules").click()
     expect(root.get_by_role("figure").first).to_contain_text("Generation")
     expect(root.get_by_role("progressbar")).to_be_hidden()
     best = next(iter(rules.wait().miner.rules_["antecedents"].iloc[0]))
-    expect(root.locator("tbody tr").first).to_contain_text(best)
+    expect(root.locator(".idml-rules tbody tr").first).to_contain_text(best)
 
 
 def test_without_a_kernel_the_widget_says_to_run_its_cell(colab):

@@ -16,7 +16,7 @@ def press(widget, name):
 
 
 def column(widget, index):
-    cells = widget.locator(f".idml-sheet td:nth-child({index}) > div")
+    cells = widget.locator(f".idml-rules td:nth-child({index}) > div")
     return [int(text.replace(",", "")) for text in cells.all_inner_texts()]
 
 
@@ -40,7 +40,7 @@ def test_words_become_a_chip_whose_items_can_be_unticked(open_notebook):
 def test_run_stop_sort_and_pick_a_rule(open_notebook):
     notebook = open_notebook(SETUP, "widget = iw.RuleWidget(records)\nwidget")
     page, widget = notebook.page, notebook.widget()
-    rows, status = widget.locator("tbody tr"), widget.locator(".idml-status")
+    rows, status = widget.locator(".idml-rules tbody tr"), widget.locator(".idml-status")
 
     widget.get_by_role("combobox", name="Records where").click()
     page.keyboard.type("AGE>=40\n")
@@ -66,6 +66,10 @@ def test_run_stop_sort_and_pick_a_rule(open_notebook):
         "request",
     ]
 
+    expect(widget.get_by_role("table", name="Short list")).to_be_visible()
+    widget.get_by_role("tab", name="Flights").click()
+    expect(widget.get_by_role("table", name="Flights").locator("tbody tr")).to_have_count(10)
+    widget.get_by_role("tab", name="All rules").click()
     counts = notebook.python("sorted(widget.miner.rules_['count'], reverse=True)[:10]")
     press(widget, "Count")
     expect(rows.first.locator("td > div").nth(1)).to_have_text(f"{counts[0]:,}")
@@ -90,6 +94,8 @@ def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
         SETUP, f"widget = iw.RuleWidget(records, {miner}.fit(records))\nwidget"
     )
     page, widget = notebook.page, notebook.widget()
+    widget.get_by_role("tab", name="All rules").click()
+    rows = widget.locator(".idml-rules tbody tr")
     points = widget.get_by_role("figure").last.locator(".point")
 
     widget.get_by_label("Confirmed only").check()
@@ -97,15 +103,15 @@ def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
     expect(points).to_have_count(confirmed)
     box = points.last.bounding_box()  # the best rule is drawn last
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect(widget.locator("tbody tr").first).to_have_attribute("aria-current", "true")
+    expect(rows.first).to_have_attribute("aria-current", "true")
     assert notebook.python("int(widget.rule.name)") == 0
 
     widget.get_by_label("Confirmed only").uncheck()
     notebook.python(after="widget.rule = 34")
-    expect(widget.locator(".idml-pager")).to_contain_text("31–40 of")
+    expect(widget.locator(".idml-rules .idml-pager")).to_contain_text("31–40 of")
 
     widget.get_by_label("Search rules").fill("<img")
-    expect(widget.locator("tbody tr", has_text="=1+1=<img src=x>")).to_have_count(10)
+    expect(rows.filter(has_text="=1+1=<img src=x>")).to_have_count(10)
     expect(widget.locator("img")).to_have_count(0)
     with page.expect_download() as download:
         press(widget, "Download CSV")
@@ -113,7 +119,39 @@ def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
     assert saved["antecedents"].str.startswith("'=1+1=<img src=x>").all()
 
     notebook.reload()
-    expect(notebook.widget().locator("tbody tr")).to_have_count(10)
+    expect(notebook.widget().locator(".idml-rules tbody tr")).to_have_count(10)
+
+
+def test_steer_the_short_list_adjust_and_replicate(open_notebook):
+    other = "iw.read_nis(iw.datasets.make_discharges(10_000, random_state=1), verbose=False)"
+    miner = "iw.CuckooRuleMiner('DIED=1', exclude='=1+1', generations=20)"
+    cell = f"widget = iw.RuleWidget(records, {miner}, replicate_on={{'2011': {other}}})\nwidget"
+    notebook = open_notebook(SETUP, cell)
+    widget = notebook.widget()
+    short = widget.get_by_role("table", name="Short list")
+    failure = short.locator(".idml-condition", has_text="DX=518.81").first
+
+    failure.get_by_text("Acute respiratory failure").hover()
+    failure.get_by_text("I know this").dblclick()
+    expect(widget.locator(".idml-left-out")).to_contain_text("known already")
+    expect(short).not_to_contain_text("518.81")
+    assert widget.evaluate("root => root.contains(document.activeElement)")
+    press(widget, "Leave out what comes after admission")
+    notebook.until("list(widget.miner.left_out) == ['DX=518.81', *records.after_admission]")
+    press(widget, "Undo")
+    widget.get_by_role("button", name="Put back DX=518.81").click()
+    expect(failure).to_be_visible()
+    notebook.until("widget.miner.left_out is None")
+
+    press(widget, "Adjust for AGE and FEMALE")
+    widget.get_by_label("Absent codes").check()
+    press(widget, "Run")
+    notebook.until("widget.miner.run_.settings['absent']")
+    failure.get_by_text("Acute respiratory failure").click()
+    expect(widget.locator(".idml-verdict")).to_contain_text("among records alike in AGE and FEMALE")
+    widget.get_by_role("tab", name="Forest plot").click()
+    expect(widget.get_by_role("figure")).to_contain_text("2011")
+    expect(widget.locator(".idml-forest")).to_contain_text("replicated, in 9,9")
 
 
 def test_a_rule_lights_up_its_patients_and_makes_them_a_group(open_notebook):
@@ -129,8 +167,8 @@ widget
 """
     )
     widget = notebook.widget()
-    widget.locator("tbody tr").first.click()
-    notebook.until("len(cohorts.selection) == miner.rules_['antecedent_count'][0]")
+    widget.get_by_role("table", name="Short list").locator("tbody tr").first.click()
+    notebook.until("len(cohorts.selection) == miner.shortlist()['antecedent_count'].iloc[0]")
     notebook.python(after="model.must_link(cohorts.selection[:3], group='earlier')")
 
     press(widget, "Make a group")

@@ -16,6 +16,8 @@ def empty(records, reason, consequent="DIED=1", **settings):
         miner = mine(records, consequent, **({"min_count": 11} | settings))
     assert miner.rules_.empty
     assert {"antecedents", "confidence", "confirmed"} <= set(miner.rules_)
+    assert miner.shortlist().empty
+    assert miner.evaluate(records).empty
     assert miner.transform(records).shape == (len(records), 0)
     return miner
 
@@ -35,6 +37,7 @@ def test_each_empty_table_has_its_own_reason(records):
     only_deaths = as_records(random_table(0).replace({"DIED": {"0": None}}))
     empty(only_deaths, "in every record where it is known")
     empty(records, "No rule was found", require=["WARD=east", "WARD=west"])
+    empty(records.where("WARD=east"), "WARD=west is required but is in only 0", require="WARD=west")
     empty(records, "No rule was found", exclude=["WARD", "DX"])
 
 
@@ -67,8 +70,15 @@ def test_confidence_one_gives_no_nan():
         ({"consequent": 1}, "no item"),
         ({"require": "WADR"}, "Did you mean 'WARD'"),
         ({"exclude": "WARD=est"}, "Did you mean 'WARD="),
-        ({"exclude": "DIED"}, "also excluded"),
+        ({"exclude": "DIED"}, "both the consequent and excluded"),
         ({"require": "DX=A", "exclude": "DX"}, "both required and excluded"),
+        ({"require": "DX!=A|B"}, "not the absence of one code"),
+        ({"adjust": "DX"}, "make no strata"),
+        ({"adjust": "WADR"}, "Did you mean 'WARD'"),
+        ({"adjust": "DIED"}, "the same throughout each stratum"),
+        ({"direction": "down"}, '"higher" or "lower"'),
+        ({"absent": "DX=A"}, "True or False"),
+        ({"left_out": ["DX=A"]}, "needs one of the reasons"),
         ({"fitness": "lfit"}, "Did you mean 'lift'"),
         ({"fitness": lambda counts: 1.0}, "a finite number for each"),
         ({"fitness": lambda counts: counts.lift * np.nan}, "a finite number for each"),
@@ -97,6 +107,8 @@ def test_transform_refuses_records_that_mean_something_else(records):
         miner.transform(iw.Records(random_table(1), sets={"DX": r"DX\d"}))
     with pytest.raises(ValueError, match="No rule 5000"):
         miner.explain(5000)
+    with pytest.raises(ValueError, match="field 'DIED'"):
+        miner.evaluate(iw.Records(random_table(1), sets={"DX": r"DX\d"}, categories="WARD"))
     ages = pd.DataFrame({"AGE": np.arange(400) % 100, "DIED": (np.arange(400) % 100 > 70) * 1})
     miner = mine(iw.Records(ages, categories="DIED", numbers={"AGE": [30, 60]}))
     with pytest.raises(ValueError, match="AGE has other bins"):

@@ -20,10 +20,20 @@ def path(tmp_path):
 @pytest.mark.parametrize("consequent", ["DIED=1", None])
 def test_a_reopened_run_is_the_same_and_goes_on(path, consequent):
     records = iw.read_nis(iw.datasets.make_discharges(10_000, random_state=0))
-    miner = mine(records, consequent, random_state=None, exclude=["LOS", "PR1"], max_rules=50)
+    miner = mine(
+        records,
+        consequent,
+        random_state=None,
+        exclude=["PR1"],
+        max_rules=50,
+        absent=True,
+        adjust="FEMALE",
+    )
+    miner.leave_out("LOS", because="later")
     miner.save(path)
     again = load(path, records)
     assert again.get_params() == miner.get_params()
+    assert again.run_.verdicts.shares == miner.run_.verdicts.shares
     assert again.stopped_by_ == "generations"
     pd.testing.assert_frame_equal(again.rules_, miner.rules_)
     pd.testing.assert_frame_equal(again.history_, miner.history_)
@@ -89,7 +99,31 @@ def literal_records():
 
 
 def test_a_file_of_format_1_still_opens():
-    miner = load(Path(__file__).with_name("format-1.idml"), literal_records())
+    miner = load(Path(__file__).with_name("formats") / "format-1.idml", literal_records())
     both = miner.rules_[miner.rules_["antecedents"] == frozenset({"SMOKER=1", "OLD=1"})].iloc[0]
     assert (both["count"], both["antecedent_count"], both["confirmed"]) == (33, 40, True)
     assert len(miner.resume(2).history_) == 8
+
+
+def literal_stays():
+    row = np.arange(1200)
+    codes = np.array(["4280", "4281", "486", "5849", "0389"])
+    first, second, age = codes[row % 5], codes[row * row % 7 % 5], row * 37 % 100
+    died = ((age >= 60) & (second == "5849") & (row % 3 > 0)) | ((first == "486") & (row % 4 == 0))
+    table = pd.DataFrame({"DX1": first, "DX2": second, "AGE": age, "DIED": died | (row % 19 == 0)})
+    options = {"principal": {"DX": "DX1"}, "systems": "icd9cm", "roll_up": "category"}
+    return iw.Records(table.astype({"DIED": int}), {"DX": r"DX\d"}, "DIED", ["AGE"], **options)
+
+
+@pytest.mark.parametrize("name", ["format-1-bands", "format-1-any"])
+def test_format_1_has_the_rules_that_the_release_had(name, path):
+    """The release wrote both files: a run on `literal_stays`, and its table."""
+    folder, records = Path(__file__).with_name("formats"), literal_stays()
+    then = pd.read_csv(folder / f"{name}.csv", index_col="rule").drop(columns="description")
+    load(folder / f"{name}.idml", records).save(path)
+    for miner in (load(folder / f"{name}.idml", records), load(path, records)):
+        miner.to_csv(path.with_suffix(".csv"))
+        now = pd.read_csv(path.with_suffix(".csv"), index_col="rule")[then.columns]
+        now["p_value"] = now["p_value"].where(then["p_value"] < 0.5, then["p_value"])
+        pd.testing.assert_frame_equal(now, then)
+    assert not miner.leave_out("DX=486").rules_["description"].str.contains("486").any()

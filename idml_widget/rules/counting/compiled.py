@@ -1,22 +1,32 @@
-"""How this package's loops are compiled."""
+"""How this package's loops are compiled.
 
-from typing import Any
+A student's first search waits for the compiler, about a second for every hundred lines. So only
+the loops over records are compiled, and whatever works on whole rules is left to numpy.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from numba import int64, njit
 from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime no array can be allocated, but none is reference-counted either, which
 # would take most of the time of loops that pass tuples of arrays around.
 _LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-kernel = njit(cache=True, nogil=True, **_LEAN)
-"""For a function that Python calls. It writes its results into arrays that it is given."""
+
+def kernel(function: F) -> F:
+    """For a function that Python calls. It writes its results into arrays that it is given."""
+    try:
+        return cast(F, njit(cache=True, nogil=True, **_LEAN)(function))
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        return cast(F, njit(nogil=True, **_LEAN)(function))
+
 
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **_LEAN)
 """For a small function that only compiled code calls."""
-
-called = njit(no_cpython_wrapper=True, **_LEAN)
-"""For a large one: copying it into each caller would double the time to compile."""
 
 
 @intrinsic

@@ -1,20 +1,33 @@
-"""Counting the records that hold a set of items.
+"""Counting the records that meet a rule."""
 
-A rule is a row of item positions: its consequent, then its conditions in rising order, then -1s.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 
 from idml_widget.progress import Job, Progress
-from idml_widget.rules.counting.compiled import called, kernel, popcount
-from idml_widget.rules.counting.index import Index, holds, holds_all, is_set, rarest
+from idml_widget.rules.counting.compiled import kernel, popcount
+from idml_widget.rules.counting.conditions import ALWAYS
+from idml_widget.rules.counting.index import (
+    FIRST,
+    HAS,
+    KNOWN,
+    LACKS,
+    LAST,
+    SIZE,
+    START,
+    STOP,
+    Index,
+    holds,
+)
 
-_WORDS_PER_ROW = 16  # looking up one row costs about as much as intersecting this many words
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORDS_PER_ROW = 32  # looking up one row costs about as much as intersecting this many words
 _STEP_WORDS = 2**26  # rules x words counted between two reports of progress
 _THREAD_WORDS = 2**18  # with fewer rules x words, waking a thread costs more than it saves
 
@@ -35,18 +48,26 @@ class Counter:
     def count(
         self, index: Index, rules: np.ndarray, progress: Progress, least: int = 0
     ) -> Job[np.ndarray]:
-        """[rules, 2]: records with the conditions and a known outcome; those with the consequent.
+        """[rules, groups, 2]: records with the conditions and a known outcome; those with it.
 
-        The first is left at 0 where the second is under `least`.
+        The first is left at 0 where the second is under `least` over all groups.
         """
-        counts = np.zeros((len(rules), 2), np.int64)
-        words = index.bits.shape[1]
+        counts = np.zeros((len(rules), index.n_groups, 2))
+        rules, words = np.ascontiguousarray(rules, np.int32), index.bits.shape[1]
 
         def work(part: slice) -> None:
             _count(index, rules[part], least, np.empty(words, np.uint64), counts[part])
 
         yield from self.share(work, len(rules), words, progress)
         return counts
+
+    def ahead(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """Each task's result in turn, made two at a time if there is a second thread."""
+        tasks = iter(tasks)
+        for task in tasks:
+            others = [self._pool.submit(work, other) for other in islice(tasks, self._threads > 1)]
+            yield work(task)
+            yield from (other.result() for other in others)
 
     def share(
         self, work: Callable[[slice], None], n_rules: int, words: int, progress: Progress
@@ -66,81 +87,58 @@ class Counter:
                 other.result()
 
 
-@called
-def _size(index: Index, items: np.ndarray, within: int, scratch: np.ndarray) -> int:
-    """How many of the records marked in line `within` have all the items."""
-    rare = rarest(index, items)
-    first, last = 0, len(scratch) - 1  # the words in which every item occurs
-    walk = False
-    for at in range(len(items)):
-        if items[at] >= 0:
-            start, stop = index.item_starts[items[at]], index.item_starts[items[at] + 1]
-            if start == stop:
-                return 0
-            first = max(first, index.item_rows[start] >> 6)
-            last = min(last, index.item_rows[stop - 1] >> 6)
-            walk |= index.slots[items[at]] < 0 or (stop - start) * _WORDS_PER_ROW < last - first
-    total = 0
-    if walk:
-        for at in range(index.item_starts[rare], index.item_starts[rare + 1]):
-            row = index.item_rows[at]
-            if holds_all(index, row, items, rare) and is_set(index, within, row):
-                total += 1
-        return total
-    marked = index.bits[within, first : last + 1]
-    for word in range(len(marked)):
-        scratch[word] = marked[word]
-    for at in range(len(items)):
-        if items[at] >= 0:
-            line = index.bits[index.slots[items[at]], first : last + 1]
-            for word in range(len(line)):
-                scratch[word] &= line[word]
-    for word in range(len(marked)):
-        total += popcount(scratch[word])
-    return total
-
-
 @kernel
 def _count(
-    index: Index, rules: np.ndarray, least: int, scratch: np.ndarray, counts: np.ndarray
+    index: Index, rules: np.ndarray, least: int, met: np.ndarray, counts: np.ndarray
 ) -> None:
+    # Unsigned indices need no check for a negative one, so the loops over words are vectorised.
+    bits, about, weighted = index.bits, index.about, len(index.weights) > 0
     for at in range(len(rules)):
-        rule = rules[at]
-        within = index.known[rule[0]]
-        counts[at, 1] = _size(index, rule, within, scratch)
-        if counts[at, 1] >= least:
-            counts[at, 0] = _size(index, rule[1:], within, scratch)
+        known, total = about[rules[at, 0], KNOWN], 0
+        for start in range(2):  # with the consequent, then without
+            if start and total < least:
+                break
+            rare, first, last, must_walk = ALWAYS, 0, len(met), False
+            for place in range(start, rules.shape[1]):
+                condition = rules[at, place]
+                rare = condition if about[condition, SIZE] < about[rare, SIZE] else rare
+                first = max(first, about[condition, FIRST])
+                last = min(last, about[condition, LAST])
+                must_walk |= about[condition, HAS] < 0
 
+            if must_walk or about[rare, SIZE] * _WORDS_PER_ROW <= last - first:
+                for entry in range(about[rare, START], about[rare, STOP]):
+                    row = index.item_rows[entry]
+                    found = np.int64(bits[known, row >> 6]) >> (row & 63) & 1 == 1
+                    for place in range(start, rules.shape[1]):
+                        if found and rules[at, place] != rare and rules[at, place] != ALWAYS:
+                            found = holds(index, row, rules[at, place])
+                    if found:
+                        total += 1
+                        counts[at, index.groups[row], 1 - start] += (
+                            index.weights[row] if weighted else 1.0
+                        )
+                continue
 
-def covered_rows(index: Index, conditions: np.ndarray) -> np.ndarray:
-    """The rows, in rising order, that have all of one or more conditions."""
-    starts = index.item_starts
-    rare = min(conditions[conditions >= 0], key=lambda item: starts[item + 1] - starts[item])
-    rows = index.item_rows[starts[rare] : starts[rare + 1]].copy()
-    return rows[: _keep_covered(index, conditions, rare, rows)]
-
-
-@kernel
-def _keep_covered(index: Index, conditions: np.ndarray, rare: int, rows: np.ndarray) -> int:
-    kept = len(rows)
-    for item in conditions:
-        if item >= 0 and item != rare:
-            before, kept = kept, 0
-            for at in range(before):
-                rows[kept] = rows[at]
-                kept += holds(index, rows[at], item)
-    return kept
-
-
-def outcomes(index: Index, rows: np.ndarray, consequent: int) -> np.ndarray:
-    """For each row: 1 with the consequent, 0 without, and -1 if its field is missing."""
-    found = np.empty(len(rows), np.int8)
-    _read_outcomes(index, rows, consequent, found)
-    return found
-
-
-@kernel
-def _read_outcomes(index: Index, rows: np.ndarray, consequent: int, found: np.ndarray) -> None:
-    for at in range(len(rows)):
-        known = is_set(index, index.known[consequent], rows[at])
-        found[at] = np.int8(holds(index, rows[at], consequent)) + np.int8(known) - 1
+            for word in range(np.uint64(first), np.uint64(last)):
+                met[word] = bits[known, word]
+            for place in range(start, rules.shape[1]):
+                has, lacks = about[rules[at, place], HAS], about[rules[at, place], LACKS]
+                if rules[at, place] != ALWAYS:
+                    for word in range(np.uint64(first), np.uint64(last)):
+                        met[word] &= bits[has, word] & ~bits[lacks, word]
+            if weighted:
+                for place in range(first, last):
+                    left = met[place]
+                    while left:
+                        row = 64 * place + popcount(~left & (left - np.uint64(1)))
+                        counts[at, index.groups[row], 1 - start] += index.weights[row]
+                        left &= left - np.uint64(1)
+                continue
+            for segment in range(len(index.segments) - 1):
+                begin, size = index.segments[segment], 0
+                end = min(last, index.segments[segment + 1])
+                for word in range(np.uint64(max(first, begin)), np.uint64(end)):
+                    size += popcount(met[word])
+                total += size
+                counts[at, index.groups[64 * begin], 1 - start] += size

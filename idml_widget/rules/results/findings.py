@@ -1,68 +1,87 @@
 """A ranked list of rules, as a table and in words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from idml_widget.rules.counting.cache import RuleCache
-from idml_widget.rules.counting.measures import Counts, risk_ratio
+from idml_widget.rules.counting.conditions import ALWAYS, Conditions
 from idml_widget.rules.statistics.confirmation import LEVEL
+from idml_widget.rules.statistics.description import Columns, crude
+from idml_widget.rules.statistics.ratios import cells_of
 
-_COUNTS = ("count", "antecedent_count", "consequent_count", "n_records")
-_MEASURES = ("support", "confidence", "lift", "leverage", "improvement")
-
-
-def titled(name: str, title: str) -> str:
-    """An item as people read it: "DX=428.0 (Congestive heart failure)"."""
-    return f"{name} ({title})" if title else name
+Labels: TypeAlias = Sequence[int] | np.ndarray | pd.Index | None
+"""Row labels of the table. None stands for all of them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Arrays with one line per rule, best first. Count pairs are as Counter.count gives them."""
+    """Arrays with one line per rule, best first."""
 
-    items: pd.DataFrame
+    conditions: Conditions
     rules: np.ndarray
-    counts: Counts
-    fitness: np.ndarray
-    without: np.ndarray  # [rules, conditions, 2] the counts with that condition dropped
-    p_values: np.ndarray | None = None
-    held_out: np.ndarray | None = None  # [rules, 2]
-    weighted: np.ndarray | None = None  # [rules, 2]
-    extra_variance: np.ndarray | float = 0.0
+    lower: bool
+    measures: Columns
+    """The numeric columns of the table."""
+    without: np.ndarray  # [rules, conditions, 2] records and cases, with that condition dropped
+    adjusted_for: tuple[str, ...] = ()
+    within_strata: bool = False
+    """Whether the search and the test were adjusted too, and not only the ratios."""
 
     @classmethod
-    def of(cls, items: pd.DataFrame, cache: RuleCache, ids: np.ndarray) -> "Findings":
+    def of(cls, cache: RuleCache, ids: np.ndarray) -> "Findings":
         """Copy judged rules out of the cache."""
-        rules = cache.table.rules[ids]
-        positions = range(1, rules.shape[1])
-        padded = np.column_stack([rules, np.full(len(ids), -1, np.int32)])
-        forms = [cache.find(np.delete(padded, at, axis=1)) for at in positions]
-        without = cache.table.counts[np.column_stack(forms)]
-        return cls(items, rules, cache.counts(ids), cache.table.fitness[ids], without)
+        space, counts = cache.space, cache.counts(ids)
+        rules = space.conditions.in_order(cache.table.rules[ids])
+        places = np.arange(rules.shape[1])
+        forms = [cache.find(np.where(places == at, ALWAYS, rules)) for at in places[1:]]
+        own = np.column_stack([counts.antecedent_count, counts.count])
+        base = np.column_stack([counts.n_records, counts.consequent_count])
+        measures = crude(cells_of(cache.as_hits(own), cache.as_hits(base))) | {
+            "improvement": counts.improvement * (-1 if space.lower else 1),
+            "fitness": cache.table.fitness[ids],
+            "p_value": np.full(len(ids), np.nan),
+            "confirmed": np.zeros(len(ids), bool),
+        }
+        without = cache.as_hits(cache.table.counts[np.column_stack(forms)])
+        return cls(
+            space.conditions, rules, space.lower, measures, without, (), bool(space.strata.names)
+        )
+
+    def with_measures(self, columns: Columns, adjusted_for: tuple[str, ...]) -> "Findings":
+        return replace(self, measures=self.measures | columns, adjusted_for=adjusted_for)
+
+    def with_tests(self, p_values: np.ndarray, held_out: np.ndarray) -> "Findings":
+        columns = {"p_value": p_values, "confirmed": p_values <= LEVEL}
+        columns |= {"held_out_count": held_out[:, 1], "held_out_antecedent_count": held_out[:, 0]}
+        return replace(self, measures=self.measures | columns)
 
     def __len__(self) -> int:
         return len(self.rules)
 
-    @cached_property
-    def names(self) -> list[str]:
-        """Each item's name."""
-        return self.items["name"].tolist()
+    @property
+    def is_tested(self) -> bool:
+        return "held_out_count" in self.measures
 
     @cached_property
-    def titles(self) -> list[str]:
-        return self.items["title"].tolist()
+    def names(self) -> dict[int, str]:
+        """The name of each condition in the rules."""
+        return self._words(self.conditions.name)
 
     @cached_property
-    def labels(self) -> list[str]:
-        """Each item's name with its title."""
-        return list(map(titled, self.names, self.titles))
+    def labels(self) -> dict[int, str]:
+        """Each one's name with its title."""
+        return self._words(self.conditions.label)
 
-    def positions(self, labels: Sequence[int] | np.ndarray | None) -> np.ndarray:
-        """Check row labels of the table. None stands for all of them."""
+    def _words(self, word: Callable[[int], str]) -> dict[int, str]:
+        return {at: word(at) for at in np.unique(self.rules[self.rules >= 0]).tolist()}
+
+    def positions(self, labels: Labels) -> np.ndarray:
+        """Check row labels of the table."""
         rows = np.arange(len(self)) if labels is None else np.asarray(labels)
         if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
             raise ValueError("Name rules by their row labels in rules_, which are whole numbers.")
@@ -71,36 +90,20 @@ class Findings:
         return rows.astype(np.int64)
 
     def key(self, label: int) -> list[int]:
-        """A rule's item positions: the consequent, then the conditions."""
-        return [item for item in self.rules[self.positions([label])[0]].tolist() if item >= 0]
+        """A rule's consequent, then its conditions."""
+        return [part for part in self.rules[self.positions([label])[0]].tolist() if part >= 0]
 
-    def spelt(self, rows: np.ndarray, words: list[str]) -> list[str]:
-        """Some rules as "A & B → C", given a word for each item."""
-        return [
-            f"{' & '.join(words[item] for item in conditions if item >= 0)} → {words[consequent]}"
-            for consequent, *conditions in self.rules[rows].tolist()
-        ]
+    def spelt(self, rows: np.ndarray, words: dict[int, str]) -> list[str]:
+        """Some rules as "A & B → C", given a word for each condition."""
+        return [spell(rule, words.__getitem__, self.lower) for rule in self.rules[rows].tolist()]
 
-    @cached_property
-    def measures(self) -> dict[str, np.ndarray]:
-        """The numeric columns of the table."""
-        columns = {name: getattr(self.counts, name) for name in _COUNTS + _MEASURES}
-        ratio, low, high = risk_ratio(self.counts, self.extra_variance)
-        p_values = np.full(len(self), np.nan) if self.p_values is None else self.p_values
-        columns |= {"risk_ratio": ratio, "risk_ratio_low": low, "risk_ratio_high": high}
-        columns |= {"fitness": self.fitness, "p_value": p_values, "confirmed": p_values <= LEVEL}
-        for kind, pairs in (("held_out", self.held_out), ("weighted", self.weighted)):
-            if pairs is not None:
-                columns |= {f"{kind}_count": pairs[:, 1], f"{kind}_antecedent_count": pairs[:, 0]}
-        return columns
-
-    def to_frame(self, labels: Sequence[int] | np.ndarray | None = None) -> pd.DataFrame:
+    def to_frame(self, labels: Labels = None) -> pd.DataFrame:
         """The table that users get as `rules_`, or some of its rows."""
-        rows = self.positions(labels)
+        rows, names = self.positions(labels), self.names
         index = pd.RangeIndex(len(rows)) if labels is None else pd.Index(rows)
 
         def sets(part: np.ndarray) -> pd.Series:
-            named = [frozenset(self.names[i] for i in line if i >= 0) for line in part.tolist()]
+            named = [frozenset(names[i] for i in line if i >= 0) for line in part.tolist()]
             return pd.Series(named, index, dtype=object)
 
         return pd.DataFrame(
@@ -111,3 +114,9 @@ class Findings:
                 "description": pd.Series(self.spelt(rows, self.labels), index, dtype=str),
             }
         )
+
+
+def spell(rule: Sequence[int], word: Callable[[int], str], lower: bool) -> str:
+    """As "A & B → C", or "A & B → less C"."""
+    conditions = " & ".join(word(part) for part in rule[1:] if part >= 0)
+    return f"{conditions or 'everyone'} → {'less ' * lower}{word(rule[0])}"

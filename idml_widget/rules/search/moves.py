@@ -1,246 +1,182 @@
-"""How a cuckoo moves: a Lévy draw sets the number of edits, and real records supply the items."""
-
-from typing import Any, NamedTuple
+"""How a cuckoo moves: a Lévy step sets how far a range's end goes, or how many edits are made."""
 
 import numpy as np
 
-from idml_widget.rules.counting.cache import Table, bucket, copy_rule
-from idml_widget.rules.counting.compiled import called, inlined, kernel, popcount
-from idml_widget.rules.counting.index import Index, bit_of, holds, holds_all, rarest
-from idml_widget.rules.counting.space import (
-    Space,
-    add_condition,
-    drop_condition,
-    is_new_to,
-    length,
-    unmet,
-)
+from idml_widget.rules.counting.cache import RuleCache
+from idml_widget.rules.counting.conditions import ALWAYS, Conditions
+from idml_widget.rules.counting.space import Space
+from idml_widget.rules.search.growth import ABSENT, CONSEQUENT, KEEP, PRESENT, REQUIRED
 
-_PROBES = 200  # records looked at in search of one that a rule covers
-_RECORDS_FOR_REQUIRED = 16  # covered records looked at in search of a required item
-_STRIDE = 1_000_003  # a prime, so that stepping by it visits each of a record's items once
+# The chance of each kind of move, where it is possible.
+_SLIDE, _NEW_CONSEQUENT, _ABSENCE = 0.4, 0.6, 0.25
+_FEW_CONSEQUENTS = 10  # with no more than this, building nests around conditions gains nothing
 
 
-class FlightInputs(NamedTuple):
-    """What a flight reads."""
+class Moves:
+    """Takes rules apart, and plans how `grow` is to fill the gaps."""
 
-    records: Index
-    space: Space
-    consequents: np.ndarray  # the items that occur often enough to be one
-    anchors: np.ndarray  # conditions that a new nest may be built around
-    least: int  # the fewest records that a rule must hold in
-    table: Table
-    median_fitness: float  # of the nests; a known rule is proposed again only if it is fitter
-    covered: np.ndarray  # uint64, one thread's scratch bits for `_precount`
+    def __init__(self, space: Space, sizes: np.ndarray, least: int) -> None:
+        """`sizes` is how many of the searched records meet each condition."""
+        self._space, conditions = space, space.conditions
+        numbers = np.arange(len(conditions))
+        self.is_condition = allowed = space.is_condition & (sizes >= least)
+        self._is_consequent = space.is_consequent & (sizes >= least)
+        self.consequents = np.flatnonzero(self._is_consequent)
+        required = [allowed & (space.meets >> bit & 1 > 0) for bit in range(space.n_requirements)]
+        self._required = [np.flatnonzero(members) for members in required]
+        self.possible = all(map(len, [self.consequents, *self._required]))
+        """Whether a consequent and all that is required occur often enough to make a rule."""
 
+        self._is_loose = numbers < len(conditions) + ALWAYS  # whether a flight may drop it
+        self._is_loose[[members[0] for members in self._required if len(members) == 1]] = False
+        self._can_slide = (
+            allowed & self._is_loose & conditions.is_number & allowed[conditions.ranges].any()
+        )
+        self._ends = np.zeros((2, len(conditions)), np.int64)  # of each number's bands
+        for bands in conditions.bands:
+            self._ends[:, conditions.field == conditions.field[bands[0]]] = bands[[0, -1], None]
 
-@inlined
-def _below(state: np.ndarray, n: int) -> Any:
-    """A random integer in [0, n), by SplitMix64."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    z = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(((z >> np.uint64(32)) * np.uint64(n)) >> np.uint64(32))
+        absences = allowed & (numbers >= conditions.absences.start)
+        self._has_absences = (absences & self._is_loose).any()
+        # A range with two ends is reached by moving one, so that it never has to be guessed.
+        is_simple = (conditions.low == conditions.high) | (
+            self._ends == [conditions.low, conditions.high]
+        ).any(axis=0)
+        kinds = [self._is_consequent, allowed & ~absences & is_simple, absences, *required]
+        self.option_starts, self.options = _options(conditions, kinds)
 
+        # Starting from a condition reaches the rare causes of common consequents.
+        self._is_open = len(self.consequents) > _FEW_CONSEQUENTS and not space.lower
+        anchors = (
+            required[0] if required else allowed & (numbers < conditions.n_items) & self._is_open
+        )
+        self._anchors = numbers.repeat(anchors * ((sizes / least) ** 0.25).astype(int))
 
-@inlined
-def _together(index: Index, rule: np.ndarray, word: int) -> Any:
-    """One word of the records that have all those of the rule's items that have packed bits."""
-    found = index.bits[0, word]
-    for at in range(len(rule)):
-        if rule[at] >= 0 and index.slots[rule[at]] >= 0:
-            found &= index.bits[index.slots[rule[at]], word]
-    return found
+    def plan(
+        self,
+        cache: RuleCache,
+        nests: np.ndarray,
+        steps: np.ndarray,
+        built: int,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What is left of the nests' rules after their steps, then `built` beginnings of new ones.
 
+        Returns those rules, the plan for each of their places, and which flights moved a range.
+        """
+        eggs = cache.table.rules.take(nests, axis=0)
+        most = eggs.shape[1] - 1
+        slid = self._slide(cache, eggs, steps, rng)
+        edits = np.ceil(np.minimum(np.abs(steps), most + 1)).astype(np.int64) * ~slid
+        if len(self.consequents) > 1:
+            edits -= self._change_consequents(eggs, edits > 0, rng)
+        self._drop(eggs, edits, rng)
 
-@called
-def _draw_record(index: Index, rule: np.ndarray, state: np.ndarray) -> int:
-    """A random record that has all the rule's items, or -1 if none turns up."""
-    rare = rarest(index, rule)
-    start = index.item_starts[rare]
-    size = index.item_starts[rare + 1] - start
-    for _ in range(min(_PROBES, 2 * size)):
-        # A probe looks at the 64 records that share a word with one of the rarest item's.
-        row = index.item_rows[start + _below(state, size)]
-        found = _together(index, rule, row >> 6)
-        if index.slots[rare] < 0:
-            found &= bit_of(row)
-        if found:
-            for _ in range(_below(state, popcount(found))):
-                found &= found - np.uint64(1)
-            row = (row & ~63) + popcount(~found & (found - np.uint64(1)))
-            if holds_all(index, row, rule, rare):
-                return row
-    return -1
+        fresh, wanted = self._begin(built, most, rng)
+        rules, added = np.concatenate([eggs, fresh]), np.concatenate([edits, wanted])
+        plans = np.full(rules.shape, KEEP, np.int32)
+        plans[rules[:, 0] == ALWAYS, 0] = CONSEQUENT
+        added -= self._meet_requirements(rules, plans)
+        last = np.zeros(len(rules), np.int64)
+        for place in range(1, most + 1):
+            filled = np.flatnonzero(
+                (rules[:, place] == ALWAYS) & (plans[:, place] == KEEP) & (added > 0)
+            )
+            plans[filled, place], last[filled] = PRESENT, place
+            added[filled] -= 1
+        if self._has_absences:  # an absence narrows what the others have found, so it comes last
+            at = np.flatnonzero((last > 0) & (rng.random(len(rules)) < _ABSENCE))
+            plans[at, last[at]] = ABSENT
+        return rules, plans, slid
 
+    def _slide(
+        self, cache: RuleCache, rules: np.ndarray, steps: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Move an end of a range by so many bands, in some rules where that gives a new one."""
+        conditions, slid = self._space.conditions, np.zeros(len(rules), bool)
+        at, place = np.divmod(np.flatnonzero(self._can_slide.take(rules)), rules.shape[1])
+        luck = rng.random(len(at)) / _SLIDE + (place == 0)
+        at, place, is_upper = at[luck < 1], place[luck < 1], luck[luck < 1] < 0.5
+        if len(at):
+            old, moved = rules[at, place], rules.take(at, axis=0)
+            low, high = conditions.low[old], conditions.high[old]
+            distance = np.copysign(np.ceil(np.minimum(np.abs(steps[at]), 1e6)), steps[at])
+            end = np.where(is_upper, high, low) + distance.astype(np.int64)
+            end = np.minimum(np.maximum(end, self._ends[0, old]), self._ends[1, old])
+            other = np.where(is_upper, low, high)
+            new = conditions.between(np.minimum(end, other), np.maximum(end, other))
+            moved[np.arange(len(at)), place] = new
+            good = self.is_condition[new] & (cache.find(moved) < 0)
+            rules[at[good]], slid[at[good]] = moved[good], True
+        return slid
 
-@inlined
-def _is_promising(inputs: FlightInputs, rule: np.ndarray) -> bool:
-    """Whether the rule is new, or in no nest and worth laying again."""
-    met = inputs.table.buckets[bucket(inputs.table, rule)]
-    return met < 0 or (
-        inputs.table.fitness[met] > inputs.median_fitness and not inputs.table.nested[met]
-    )
+    def _change_consequents(
+        self, rules: np.ndarray, free: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Turn some rules round; in others ask for a new consequent, which counts as an edit."""
+        luck = rng.random(len(rules)) / _NEW_CONSEQUENT + ~free
+        at = np.flatnonzero(luck < 1)
+        place = 1 + (
+            rng.random((len(at), rules.shape[1] - 1)) + self._is_loose[rules[at, 1:]]
+        ).argmax(axis=1)
+        old, turned = rules[at, 0], rules[at, place]
+        turns = (luck[at] < 0.5) & self._is_consequent[turned] & self.is_condition[old]
+        rules[at, 0] = np.where(turns, turned, self._consequents(len(at), rng, from_records=True))
+        rules[at, place] = np.where(turns, old, turned)
+        luck[at[turns]] = 1
+        return luck < 1
 
+    def _drop(self, rules: np.ndarray, edits: np.ndarray, rng: np.random.Generator) -> None:
+        """Each edit adds a condition, and drops one half the time or if the rule is full."""
+        conditions = rules[:, 1:].T.copy()
+        is_loose = self._is_loose.take(conditions)
+        wanted = (rng.random(len(rules)) * (edits + 1)).astype(np.int64)
+        wanted = np.maximum(wanted, (conditions.min(axis=0) != ALWAYS) & (edits > 0))
+        left = is_loose.sum(axis=0)
+        for place, luck in enumerate(rng.random(conditions.shape)):  # Knuth's selection sampling
+            goes = is_loose[place] & (luck * left < wanted)
+            rules[goes, place + 1] = ALWAYS
+            wanted, left = wanted - goes, left - is_loose[place]
 
-@inlined
-def _precount(inputs: FlightInputs, rule: np.ndarray) -> tuple[int, int]:
-    """Put the records that hold the rule in `inputs.covered`; return their first word and how many.
+    def _begin(self, n: int, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The beginnings of new rules, and how many conditions to add to each."""
+        rules = np.full((n, 1 + most), ALWAYS, np.int32)
+        rules[:, 0] = self._consequents(n, rng, from_records=len(self._anchors) > 0)
+        if len(self._anchors):
+            rules[:, 1] = self._anchors[rng.integers(len(self._anchors), size=n)]
+        if self._is_open:
+            return rules, rng.integers(2, size=n)
+        # Two conditions or more, since a rule's simpler forms are counted anyway.
+        more = (rng.random((2, n)) * [[most - 1], [most]]).astype(np.int64).min(axis=0)
+        return rules, 2 + more - (len(self._anchors) > 0)
 
-    That is none unless the consequent's records lie in a few words, as a lone consequent's do.
-    """
-    index = inputs.records
-    if rule[0] < 0:
-        return 0, 0
-    first = index.item_rows[index.item_starts[rule[0]]] >> 6
-    words = (index.item_rows[index.item_starts[rule[0] + 1] - 1] >> 6) + 1 - first
-    if words > len(inputs.covered):
-        return 0, 0
-    for word in range(words):
-        inputs.covered[word] = _together(index, rule, first + word)
-    return first, words
+    def _consequents(self, n: int, rng: np.random.Generator, from_records: bool) -> np.ndarray:
+        """Random consequents, or gaps for the records that meet the conditions to fill."""
+        if from_records and len(self.consequents) > 1 and not self._space.lower:
+            return np.full(n, ALWAYS)
+        return self.consequents[rng.integers(len(self.consequents), size=n)]
 
-
-@inlined
-def _is_too_rare(inputs: FlightInputs, item: int, first: int, words: int) -> bool:
-    """Whether the last `_precount` shows that adding the item would leave too few records."""
-    slot = inputs.records.slots[item]
-    if words == 0 or slot < 0:
-        return False
-    line = inputs.records.bits[slot, first : first + words]
-    total = 0
-    for word in range(words):
-        total += popcount(inputs.covered[word] & line[word])
-    return total < inputs.least
-
-
-@inlined
-def _put(rule: np.ndarray, item: int) -> None:
-    if rule[0] < 0:
-        rule[0] = item
-    else:
-        add_condition(rule, item)
-
-
-@inlined
-def _take_out(rule: np.ndarray, item: int) -> None:
-    for position in range(len(rule)):
-        if rule[position] == item:
-            if position:
-                drop_condition(rule, position)
+    def _meet_requirements(self, rules: np.ndarray, plans: np.ndarray) -> np.ndarray:
+        """Give the first gaps to the requirements that are not met, and say how many that took."""
+        taken = np.zeros(len(rules), np.int64)
+        for bit, members in enumerate(self._required):
+            gaps = (rules[:, 1:] == ALWAYS) & (plans[:, 1:] == KEEP)
+            at = np.flatnonzero((self._space.unmet(rules) >> bit & 1 > 0) & gaps.any(axis=1))
+            place = 1 + gaps[at].argmax(axis=1)
+            if len(members) == 1:
+                rules[at, place] = members[0]
             else:
-                rule[0] = -1
+                plans[at, place] = REQUIRED + bit
+            taken[at] += 1
+        return taken
 
 
-@called
-def _grow(inputs: FlightInputs, rule: np.ndarray, last: bool, state: np.ndarray) -> bool:
-    """Give the rule the consequent it lacks, or else one more condition. False if none fits.
-
-    The item comes from a record that the rule covers, so the new rule covers one too. Half the
-    time it is the rarest that two such records share, which is seldom a coincidence. The `last`
-    edit of a flight takes only an item that makes a promising rule.
-    """
-    index, space = inputs.records, inputs.space
-    allowed = space.is_consequent if rule[0] < 0 else space.is_condition
-    missing = 0 if rule[0] < 0 else unmet(space, rule)
-    first_word, words = _precount(inputs, rule)
-    for _ in range(_RECORDS_FOR_REQUIRED if missing else 1):
-        row = _draw_record(index, rule, state)
-        if row < 0:
-            break
-        other = _draw_record(index, rule, state) if _below(state, 2) else -1
-        first = index.record_starts[row]
-        held = index.record_starts[row + 1] - first
-        offset = _below(state, held)
-        chosen, fewest = -1, len(index.item_rows)
-        for at in range(held):
-            item: Any = np.int64(index.record_items[first + (offset + at * _STRIDE) % held])
-            if not allowed[item] or (missing and not space.meets[item] & missing):
-                continue
-            size = index.item_starts[item + 1] - index.item_starts[item]
-            shared = other >= 0 and other != row and size < fewest and holds(index, other, item)
-            if (chosen >= 0 and not shared) or _is_too_rare(inputs, item, first_word, words):
-                continue
-            if is_new_to(space.implied, item, rule):
-                _put(rule, item)
-                if not last or _is_promising(inputs, rule):
-                    chosen, fewest = item, size if shared else fewest
-                _take_out(rule, item)
-        if chosen >= 0:
-            _put(rule, chosen)
-            return True
-    return False
-
-
-@called
-def _edit(inputs: FlightInputs, rule: np.ndarray, last: bool, state: np.ndarray) -> None:
-    """Add, drop or swap a condition or, where there is a choice, change the consequent."""
-    n = length(rule)
-    if n and len(inputs.consequents) > 1 and _below(state, 3) == 0:
-        old, position = rule[0], 1 + _below(state, n)
-        turned = rule[position]
-        if (
-            _below(state, 2)
-            and inputs.space.is_consequent[turned]
-            and inputs.space.is_condition[old]
-        ):
-            drop_condition(rule, position)
-            add_condition(rule, old)
-            rule[0] = turned
-        else:
-            rule[0] = -1
-            if not _grow(inputs, rule, last, state):
-                rule[0] = old
-        return
-    move = _below(state, 5)  # 0 and 1 add, 2 and 3 swap, 4 drops
-    if n == len(rule) - 1 or (n and move >= 2):
-        drop_condition(rule, 1 + _below(state, n))
-    if move < 4 or n <= 1:
-        _grow(inputs, rule, last, state)
-
-
-@called
-def _build(inputs: FlightInputs, rule: np.ndarray, state: np.ndarray) -> None:
-    """A rule from nothing."""
-    for at in range(len(rule)):
-        rule[at] = -1
-    # Starting from a condition reaches rare causes of common consequents, and the reverse.
-    if len(inputs.anchors) and (inputs.space.requirements or _below(state, 2)):
-        rule[1] = inputs.anchors[_below(state, len(inputs.anchors))]
-        if len(inputs.consequents) > 1:
-            _grow(inputs, rule, np.bool_(True), state)
-    if rule[0] < 0:
-        consequent = inputs.consequents[_below(state, len(inputs.consequents))]
-        if not is_new_to(inputs.space.implied, consequent, rule):
-            rule[1] = -1
-        rule[0] = consequent
-    # One or more conditions are added to the first, since simpler forms are counted anyway.
-    most = len(rule) - 1
-    wanted = min(most, 2 + min(_below(state, most - 1), _below(state, most)))
-    for left in range(wanted - length(rule), 0, -1):
-        _grow(inputs, rule, left == 1, state)
-
-
-@kernel
-def fly(
-    inputs: FlightInputs,
-    nests: np.ndarray,
-    edits: np.ndarray,
-    states: np.ndarray,
-    eggs: np.ndarray,
-) -> None:
-    """Write to `eggs` the rules in `nests` (ids; -1 builds a new rule) after so many edits.
-
-    Each flight has its own random state, so the eggs do not depend on the number of threads.
-    """
-    for at in range(len(nests)):
-        egg, state = eggs[at], states[at : at + 1]
-        if nests[at] < 0:
-            _build(inputs, egg, state)
-        else:
-            copy_rule(inputs.table.rules[nests[at]], egg)
-            for left in range(edits[at], 0, -1):
-                _edit(inputs, egg, left == 1, state)
-        for _ in range(len(egg) - 1 - length(egg)):
-            if unmet(inputs.space, egg):
-                _grow(inputs, egg, np.bool_(False), state)
+def _options(conditions: Conditions, kinds: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For each kind of place and each item, the conditions of that kind that are about the item."""
+    starts, options, before = [], [], 0
+    for allowed in map(np.flatnonzero, kinds):
+        owners, items = conditions.items_of(allowed)
+        starts.append(before + np.bincount(items + 1, minlength=conditions.n_items + 1).cumsum())
+        options.append(allowed[owners[np.argsort(items, kind="stable")]])
+        before += len(items)
+    return np.array(starts), np.concatenate(options).astype(np.int32)

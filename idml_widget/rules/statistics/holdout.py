@@ -1,7 +1,5 @@
 """Which records the search sees, and which are kept for testing what it finds."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from idml_widget.data.records import Records
@@ -37,14 +35,3 @@ def _deal(n: int, share: float, rng: np.random.Generator) -> Job[np.ndarray]:
         block[rng.choice(len(block), round(share * len(block)), replace=False)] = SEARCHED
         yield Progress("Holding out records", start + len(block), n)
     return sides
-
-
-def blocks(records: Records) -> Iterator[np.ndarray]:
-    """The rows of all records, a block at a time. A patient's rows are next to each other."""
-    if records.patients is None:
-        for start in range(0, len(records), BLOCK):
-            yield np.arange(start, min(start + BLOCK, len(records)))
-    elif len(records):
-        rows = np.argsort(records.patients, kind="stable")
-        patients = records.patients[rows]
-        yield from np.split(rows, np.unique(np.searchsorted(patients, patients[::BLOCK]))[1:])

@@ -1,16 +1,20 @@
 """The commands behind the rule table, its plot and the chosen rule."""
 
+import re
 from typing import Any, TypedDict
 
 import numpy as np
 
+from idml_widget.data.records import Records
 from idml_widget.data.records.searching import rows_matching
 from idml_widget.plots.rules import support_confidence
 from idml_widget.plots.style import as_json
 from idml_widget.rules.results.explanation import explain
 from idml_widget.rules.results.export import as_csv
 from idml_widget.rules.results.findings import Findings
+from idml_widget.rules.results.numbers import percent, points
 from idml_widget.widgets.bridge.widget import command
+from idml_widget.widgets.rules.rows import row_of
 from idml_widget.widgets.rules.runner import Runner
 
 PAGE_ROWS = 10
@@ -27,7 +31,7 @@ class Query(TypedDict):
 
 
 class Browser:
-    """A rule is named by its item positions: its row changes while the search runs."""
+    """A rule is named by its conditions' numbers: its row changes while the search runs."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
@@ -54,11 +58,19 @@ class Browser:
             return None
         told = explain(findings, at)
         return {
-            **_row(findings, at),
+            **row_of(findings, at),
             "sentence": told.sentence,
             "verdict": told.verdict,
             "cells": told.table.to_numpy().tolist(),
-            "without": told.conditions[["confidence_without", "adds"]].to_dict("records"),
+            "adjusted": told.adjusted,
+            "population": told.population,
+            "risks": [
+                percent(cases / max(1, cases + others)) for cases, others in told.table.to_numpy()
+            ],
+            "without": [
+                {"confidence": before, "shown": percent(before), "adds": points(adds)}
+                for before, adds in told.conditions[["confidence_without", "adds"]].to_numpy()
+            ],
         }
 
     @command
@@ -74,7 +86,7 @@ class Browser:
         number = min(max(number, 0), pages - 1)
         shown = rows[number * PAGE_ROWS :][:PAGE_ROWS]
         return {
-            "rows": [_row(findings, at) for at in shown],
+            "rows": [row_of(findings, at) for at in shown],
             "number": number,
             "pages": pages,
             "first": number * PAGE_ROWS + 1,
@@ -83,7 +95,7 @@ class Browser:
 
     @command
     def plot(self, query: Query) -> dict[str, Any]:
-        """The first of the matching rules. `keys` has a line of item positions for each point."""
+        """The first of the matching rules. `keys` has each point's rule."""
         findings = self.findings()
         rows = self._matching(findings, query)
         most = _MOST_PLOTTED if self._runner.state == "idle" else _MOST_PLOTTED_LIVE
@@ -106,20 +118,22 @@ class Browser:
         rules = findings.rules
         measures = {**findings.measures, "conditions": (rules[:, 1:] >= 0).sum(axis=1)}
         kept = measures["confirmed"].copy() if query["confirmed"] else np.ones(len(rules), bool)
-        for name, least in query["least"].items():
-            kept &= measures[name] >= least - 1e-12  # a typed percentage is not exact in binary
+        for name, least in query["least"].items():  # a typed percentage is not exact in binary
+            kept &= measures.get(name, np.inf) >= least - 1e-12
         if query["search"].strip() and (result := self._runner.result):
-            kept &= rows_matching(result.records, rules, query["search"])
+            kept &= _having(result.records, findings, query["search"])
         rows = np.flatnonzero(kept)
-        values = measures[query["sort"]][rows]
+        values = measures.get(query["sort"], measures["fitness"])[rows]
         return rows[np.argsort(-values if query["descending"] else values, kind="stable")]
 
 
-def _row(findings: Findings, at: int) -> dict[str, Any]:
-    key = findings.key(at)
-    return {
-        "position": at,
-        "key": key,
-        "items": [{"name": findings.names[item], "title": findings.titles[item]} for item in key],
-        **{name: column[at] for name, column in findings.measures.items()},
-    }
+def _having(records: Records, findings: Findings, search: str) -> np.ndarray:
+    """A range or an absence is found by its own name, and also by the items that it is about."""
+    conditions, rules, parts = findings.conditions, findings.rules, re.split("[&→]", search)
+    named = conditions.named(part.strip() for part in parts)
+    is_own = (named >= conditions.n_items) & np.isin(named, rules)
+    kept = np.all([(rules == part).any(axis=1) for part in named[is_own]], axis=0)
+    if rest := "&".join(part for part, own in zip(parts, is_own, strict=True) if not own):
+        items = np.column_stack([conditions.low[rules], conditions.high[rules]])
+        return kept & rows_matching(records, items, rest)
+    return np.asarray(kept)

@@ -3,32 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
-
-import pandas as pd
 
 from idml_widget.data.records import Records
 from idml_widget.progress import Job, Progress
 from idml_widget.rules.miner import CuckooRuleMiner
-from idml_widget.rules.results.findings import Findings
-from idml_widget.rules.run import Run, Searching
+from idml_widget.rules.run import Searching
+from idml_widget.widgets.rules.result import Digest, Result, digest_of
 
 _SNAPSHOT_SECONDS = 0.15
 _NAP_SECONDS = 0.02
 _EARLIER_RUNS = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """What the view shows of a run. One with `until`, its last generation, is still searching."""
-
-    records: Records
-    settings: dict[str, Any]
-    findings: Findings
-    history: pd.DataFrame
-    until: int | None = None
-    searched: int = 0
 
 
 class Runner:
@@ -39,9 +24,18 @@ class Runner:
         self.pace = pace
         self.state = "idle"
         """One of idle, running, paused and stopping."""
+        self.kind = ""
+        """What is under way: "run", "continue" or "steer", which goes at full speed and leaves the
+        old rules on show."""
         self.steps = 0
         """Generations to take although paused."""
         self.earlier: tuple[Result, ...] = ()
+        self.tested: set[str] = set()
+        """Each different set-up that was run anew, and so spent a 5% of its own."""
+        self.others: dict[str, Records] = {}
+        """The records to replicate the short list on, by name."""
+        self._digest: Digest | None = None
+        self._tried: tuple[Result | None, object] = None, None
         self._live: Result | None = None
         self._finished: Result | None = None
         self._lock = threading.Lock()
@@ -49,12 +43,32 @@ class Runner:
     @property
     def result(self) -> Result | None:
         """The running search's latest snapshot, or else the miner's rules, however it got them."""
-        if (live := self._live) is not None:
-            return live
+        return self._live or self._miners()
+
+    def digest(self, result: Result | None) -> Digest | None:
+        """The short list of a finished result, once it is made."""
+        made = self._digest
+        return made if made and made.result is result and made.others is self.others else None
+
+    def lacks_digest(self) -> bool:
+        """Whether the miner has rules whose short list is not made, and did not fail to be."""
+        result, (tried, others) = self._miners(), self._tried
+        return result is not None and not (result is tried and others is self.others)
+
+    def digesting(self) -> Job[None]:
+        """Make the short list of the miner's rules."""
+        if result := self._miners():
+            self._tried = result, self.others
+            try:
+                self._digest = yield from digest_of(result, self.others)
+            except GeneratorExit:
+                self._tried = None, None
+                raise
+
+    def _miners(self) -> Result | None:
         findings = getattr(self.miner, "findings_", None)
         if findings is not None and (not self._finished or self._finished.findings is not findings):
-            run = self.miner.run_
-            self._finished = Result(run.records, run.settings, findings, run.history())
+            self._finished = Result.finished(self.miner)
         return self._finished
 
     def move(self, old: str, new: str) -> bool:
@@ -64,38 +78,47 @@ class Runner:
                 self.state = new
         return moves
 
-    def job(self, make: Callable[[Callable[[], bool]], Job[Any]], anew: bool) -> Job[None]:
+    def job(self, make: Callable[[Callable[[], bool]], Job[Any]]) -> Job[None]:
         """Pace the job that `make` builds around a test for "stop now"."""
-        previous, earlier = self.result, self.earlier
+        previous, earlier, kind = self.result, self.earlier, self.kind
         job = make(lambda: self.state == "stopping")
         shown = due = 0.0
         try:
+            self._live = previous if kind == "steer" else None
             for progress in job:
                 if not isinstance(progress, Searching) or progress.run is None:
                     yield progress
                     continue
-                if anew and previous and len(previous.history) and self._live is None:
+                if kind == "steer":
+                    yield Progress("Searching again", progress.done, progress.total)
+                    continue
+                if kind == "run" and previous and len(previous.history) and self._live is None:
                     self.earlier = (*earlier, previous)[-_EARLIER_RUNS:]
                 now, run, last = time.monotonic(), progress.run, progress.total or 0
                 plain = Progress(progress.stage, progress.done, last)
                 fresh = now - shown > _SNAPSHOT_SECONDS or progress.done == last
                 if fresh:
-                    self._live, shown = _snapshot(run, last), now
+                    self._live, shown = Result.live(run, last), now
                 yield plain
                 began = due or now
                 while progress.done < last and (wait := self._wait(began)) > 0:
                     if not fresh and wait > _SNAPSHOT_SECONDS:
-                        self._live, fresh = _snapshot(run, last), True
+                        self._live, fresh = Result.live(run, last), True
                     time.sleep(min(wait, _NAP_SECONDS))
                     yield plain
                 due = time.monotonic()
+            earlier = self.earlier
+            for result in (previous, self._miners()) if kind == "run" else ():
+                if result and result.findings.is_tested:
+                    self.tested.add(result.set_up)
+            yield from self.digesting()
         except BaseException:
             self.earlier = earlier
             raise
         finally:
             job.close()
             with self._lock:
-                self._live, self.state, self.steps = None, "idle", 0
+                self._live, self.state, self.kind, self.steps = None, "idle", "", 0
 
     def _wait(self, began: float) -> float:
         """Seconds until the generation after the one that began then."""
@@ -106,8 +129,3 @@ class Runner:
         elif self.state == "running" and self.pace:
             return began + 1 / self.pace - time.monotonic()
         return 0.0
-
-
-def _snapshot(run: Run, until: int) -> Result:
-    searched = len(run.search.index.record_starts) - 1
-    return Result(run.records, run.settings, run.so_far(), run.history(), until, searched)

@@ -1,26 +1,25 @@
 """The rule widget."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from idml_widget.data.records import Records
-from idml_widget.plots.rules import fitness_curves
-from idml_widget.plots.style import as_json
 from idml_widget.progress import Job
-from idml_widget.rules.counting.space import PATTERN_SETTINGS, Patterns, as_list, items_named
-from idml_widget.rules.miner import CuckooRuleMiner, check_records
+from idml_widget.rules.counting.patterns import PATTERN_SETTINGS, Patterns, as_list
+from idml_widget.rules.counting.space import check_patterns
+from idml_widget.rules.miner import CuckooRuleMiner, check_records, compiling
 from idml_widget.rules.results.applying import cover
-from idml_widget.rules.settings import SETTINGS, check_settings
+from idml_widget.rules.settings import check_settings, left_out_with, left_out_without
 from idml_widget.widgets.bridge.reruns import take_place
 from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
-from idml_widget.widgets.rules import lookup, wording
+from idml_widget.widgets.rules import lookup, sections
 from idml_widget.widgets.rules.browser import Browser
+from idml_widget.widgets.rules.flights import FlightLog
 from idml_widget.widgets.rules.linked import Linked
-from idml_widget.widgets.rules.runner import Result, Runner
+from idml_widget.widgets.rules.runner import Runner
 
 if TYPE_CHECKING:
     from idml_widget.widgets.cohort.widget import CohortWidget
@@ -39,6 +38,8 @@ class RuleWidget(BridgeWidget):
         The first filter, as for `Records.where`.
     pace : float or None
         Generations a second, or None for full speed. The rules do not depend on it.
+    replicate_on : Records or dict of them by name, optional
+        Other years or sites. The short list is evaluated on those that the same filter keeps.
     cohorts : CohortWidget, optional
         For records from its `model.to_records()`. A chosen rule's patients are then selected on
         its map, and a button makes them a group.
@@ -54,22 +55,27 @@ class RuleWidget(BridgeWidget):
         *,
         where: Patterns = None,
         pace: float | None = 25,
+        replicate_on: Records | Mapping[str, Records] | None = None,
         cohorts: "CohortWidget | None" = None,
     ) -> None:
         check_records(records)
         self._all = records
-        self._runner = Runner(CuckooRuleMiner(random_state=0) if miner is None else miner, None)
+        self._runner = Runner(CuckooRuleMiner() if miner is None else miner, None)
         self._browser = Browser(self._runner)
+        self._steering: dict[str, str] | None = None
+        self._set_others(replicate_on)
         self._set_pace(pace)
         self._filter(as_list(where))
         self._check(self.miner.get_params(deep=False))
         self._linked = None if cohorts is None else Linked(cohorts, records, self._chosen_patients)
         super().__init__()
         self._worker = self._add_worker()
-        self._serve(self._browser, self._linked)
+        self._serve(self._browser, self._linked, FlightLog(self._runner))
         take_place(self)
         if miner is not None and self._runner.result is None:
             self.run()
+        elif miner is None and (job := compiling(records)):  # while the form is filled in
+            self._add_worker().start(job, "Preparing the search")
 
     @property
     def miner(self) -> CuckooRuleMiner:
@@ -102,6 +108,16 @@ class RuleWidget(BridgeWidget):
         self._changed()
 
     @property
+    def replicate_on(self) -> dict[str, Records]:
+        """The other records, by name, on which the short list is evaluated."""
+        return dict(self._runner.others)
+
+    @replicate_on.setter
+    def replicate_on(self, others: Records | Mapping[str, Records] | None) -> None:
+        self._set_others(others)
+        self._changed()
+
+    @property
     def rule(self) -> pd.Series | None:
         """The chosen row of the table, or None. Set it to a row label of `miner.rules_`."""
         result = self._runner.result
@@ -120,13 +136,15 @@ class RuleWidget(BridgeWidget):
         result = self._runner.result
         if result is None or (at := self._browser.position(result.findings)) is None:
             return None
-        return result.records.take(cover(result.records, result.findings.rules[[at], 1:])[0])
+        return result.records.take(
+            cover(result.records, result.findings.conditions, result.findings.rules[[at]])[0]
+        )
 
     @command
     def run(self) -> None:
         """Start a new search in the background, as the Run button does."""
         records = self._records
-        self._start(lambda stop: self.miner.fit_steps(records, stop), anew=True)
+        self._start(lambda stop: self.miner.fit_steps(records, stop), "run")
 
     @command
     def pause(self) -> None:
@@ -144,7 +162,7 @@ class RuleWidget(BridgeWidget):
         """Go on with a paused search, or continue one that has ended."""
         if self._runner.state == "idle":
             self._browser.findings()
-            self._start(lambda stop: self.miner.resume_steps(stop=stop), anew=False)
+            self._start(lambda stop: self.miner.resume_steps(stop=stop), "continue")
         else:
             self._move("paused", "running")
 
@@ -156,6 +174,14 @@ class RuleWidget(BridgeWidget):
         self._move("paused", "stopping")
         self._move("running", "stopping")
 
+    def leave_out(self, *patterns: str, because: str = "known") -> None:
+        """As the miner's `leave_out`, in the background. Before any run it only notes them."""
+        self._leave_out(as_list(patterns), because)
+
+    def put_back(self, *patterns: str) -> None:
+        """Undo `leave_out` for some patterns, or for all."""
+        self._put_back(as_list(patterns))
+
     def wait(self, timeout: float | None = None) -> Self:
         """Block until the search has ended, and raise its error if it failed."""
         if self._runner.state == "paused":
@@ -164,14 +190,47 @@ class RuleWidget(BridgeWidget):
             )
         return super().wait(timeout)
 
-    def _start(self, make: Callable[[Callable[[], bool]], Job[Any]], anew: bool) -> None:
+    def _start(self, make: Callable[[Callable[[], bool]], Job[Any]], kind: str) -> None:
         with self._handling:
             if self._runner.state != "idle":
                 raise ValueError("A search is still running. Wait for it to end, or press Stop.")
+            self._worker.stop()  # it may be making a short list
             self._worker.join()
-            self._runner.state = "running"
-            self._worker.start(self._runner.job(make, anew), "Starting")
+            self._runner.state, self._runner.kind = "running", kind
+            self._worker.start(self._runner.job(make), "Starting")
         self._changed()
+
+    def _left_out(self) -> Mapping[str, str]:
+        """What is left out, or will be once the search for it has ended."""
+        steering = self._steering if self._runner.kind == "steer" else None
+        return (self.miner.left_out or {}) if steering is None else steering
+
+    def _steer(self, left_out: dict[str, str]) -> None:
+        with self._handling:
+            self._check({**self.miner.get_params(deep=False), "left_out": left_out})
+            if left_out == self._left_out():
+                return
+            if self._runner.kind == "steer":  # a newer click takes over
+                self._worker.stop()
+                self._worker.join()
+            if self._runner.state == "idle" and self._runner.result is None:
+                self.miner.set_params(left_out=left_out or None)
+                self._changed()
+            else:
+                self._start(lambda stop: self.miner.steer_steps(left_out or None, stop), "steer")
+                self._steering = left_out
+
+    def _set_others(self, others: Records | Mapping[str, Records] | None) -> None:
+        named = (
+            others
+            if isinstance(others, Mapping)
+            else {}
+            if others is None
+            else {"other records": others}
+        )
+        for records in named.values():
+            check_records(records)
+        self._runner.others = {str(name): records for name, records in named.items()}
 
     def _move(self, old: str, new: str) -> None:
         if self._runner.move(old, new):
@@ -179,8 +238,7 @@ class RuleWidget(BridgeWidget):
 
     def _check(self, settings: dict[str, Any]) -> None:
         check_settings(settings)
-        for name in PATTERN_SETTINGS:
-            items_named(self._all, settings[name])
+        check_patterns(self._all, settings)
 
     def _chosen_patients(self) -> tuple[list[str], pd.Index] | None:
         rule, records = self.rule, self.rule_records
@@ -200,6 +258,14 @@ class RuleWidget(BridgeWidget):
             value = value[0] if len(value) == 1 else value or None
         self._check({**self.miner.get_params(deep=False), name: value})
         self.miner.set_params(**{name: value})
+
+    @command
+    def _leave_out(self, patterns: list[str], because: str) -> None:
+        self._steer(left_out_with(self._left_out(), patterns, because))
+
+    @command
+    def _put_back(self, patterns: list[str]) -> None:
+        self._steer(left_out_without(self._left_out(), patterns))
 
     @command
     def _filter(self, patterns: list[str]) -> None:
@@ -223,67 +289,35 @@ class RuleWidget(BridgeWidget):
     def _forget_earlier(self) -> None:
         self._runner.earlier = ()
 
+    @command
+    def _sync(self, have: dict[str, int]) -> dict[str, Any]:
+        if not self._worker.busy and self._runner.lacks_digest():  # as after a fit in a cell
+            self._worker.start(self._runner.digesting(), "Making the short list")
+        return super()._sync(have)
+
     def _sections(self) -> dict[str, Section]:
-        runner, browser = self._runner, self._browser
+        runner, browser, miner, records = self._runner, self._browser, self.miner, self._records
         state, result, earlier = runner.state, runner.result, runner.earlier
-        form = (*self.miner.get_params(deep=False).values(), self._records, runner.pace)
+        digest, left_out = runner.digest(result), self._left_out()
+        form = (*miner.get_params(deep=False).values(), records, runner.pace)
         return {
-            "choices": Section((), lambda: _choices(linked=self._linked is not None)),
-            "form": Section(form, self._form),
-            "controls": Section((state, result, *form), lambda: self._controls(state, result)),
-            "result": Section((result,), lambda: result and self._summary(result)),
-            "curves": Section((result, earlier), lambda: result and _curves(result, earlier)),
+            "choices": Section((), lambda: sections.choices(self._all, self._linked is not None)),
+            "form": Section(form, lambda: sections.form(runner, records, self._all, self.where)),
+            "left_out": Section(
+                (left_out or None,), lambda: sections.left_out(left_out, self._all)
+            ),
+            "controls": Section(
+                (state, result, *form), lambda: sections.controls(runner, state, result, records)
+            ),
+            "result": Section((result,), lambda: result and sections.summary(result)),
+            "shortlist": Section(
+                (digest,), lambda: digest and sections.shortlist(digest, len(runner.tested))
+            ),
+            "forest": Section((digest,), lambda: digest and sections.forest(digest)),
+            "curves": Section(
+                (result, earlier), lambda: result and sections.curves(result, earlier)
+            ),
             "chosen": Section(
                 (result, browser.chosen), lambda: result and browser.detail(result.findings)
             ),
         }
-
-    def _form(self) -> dict[str, Any]:
-        miner, settings = self.miner, self.miner.get_params(deep=False)
-        return {
-            "patterns": {name: as_list(settings[name]) for name in PATTERN_SETTINGS}
-            | {"where": self.where},
-            "numbers": {name: settings[name] for name in SETTINGS},
-            "fitness": miner.fitness if isinstance(miner.fitness, str) else None,
-            "pace": self.pace,
-            "hints": {
-                "where": wording.about_filter(self._records, self._all, miner.min_count),
-                "consequent": wording.about_consequent(self._records, miner),
-            },
-        }
-
-    def _controls(self, state: str, result: Result | None) -> dict[str, Any]:
-        ended = state == "idle" and result is not None
-        stale = ended and (self.miner.records_ is not self._records or bool(self.miner.changed()))
-        continuable = ended and not stale and len(self.miner.history_) > 0
-        return {"state": state, "stale": stale, "continuable": continuable}
-
-    def _summary(self, result: Result) -> dict[str, Any]:
-        live = result.until is not None
-        return {
-            "status": wording.status(result, self.miner),
-            "live": live,
-            "reason": None if live else self.miner.reason_,
-        }
-
-
-def _choices(linked: bool) -> dict[str, Any]:
-    return {
-        "linked": linked,
-        "numbers": [{"name": name, **asdict(setting)} for name, setting in SETTINGS.items()],
-        "fitnesses": [
-            {"name": name, "label": label, "explanation": explanation}
-            for name, (label, explanation) in wording.FITNESSES.items()
-        ],
-    }
-
-
-def _curves(result: Result, earlier: tuple[Result, ...]) -> dict[str, Any]:
-    """Runs with another fitness are left out: their curves are on another scale."""
-    others = {
-        f"{len(earlier) - at} back: {wording.contrast(old, result)}": old.history
-        for at, old in enumerate(earlier)
-        if old.settings["fitness"] == result.settings["fitness"]
-    }
-    figure = fitness_curves(result.history, others, result.until)
-    return {"figure": as_json(figure), "earlier": len(others)}

@@ -6,11 +6,15 @@ import numpy as np
 
 from idml_widget.data.records import Records
 from idml_widget.data.summary import counted
-from idml_widget.rules.counting.space import PATTERN_SETTINGS, as_list, items_named
+from idml_widget.rules.counting.conditions import Conditions
+from idml_widget.rules.counting.patterns import PATTERN_SETTINGS, as_list
+from idml_widget.rules.counting.space import conditions_named
 from idml_widget.rules.miner import CuckooRuleMiner
-from idml_widget.rules.run import too_few
-from idml_widget.rules.settings import SETTINGS
-from idml_widget.widgets.rules.runner import Result
+from idml_widget.rules.results.numbers import percent
+from idml_widget.rules.results.reasons import too_few
+from idml_widget.rules.settings import SETTINGS, SWITCHES
+from idml_widget.rules.statistics.confirmation import LEVEL
+from idml_widget.widgets.rules.result import Digest, Result
 
 FITNESSES = {
     "informative": ("Informative", "Reliably beats the base rate and its own simpler forms."),
@@ -25,7 +29,7 @@ _STOPS = {
     "request": "Stopped",
     "time": "Reached the time limit",
     "stagnation": "Stopped improving",
-    "memory": "Reached the memory limit",
+    "cache": "Reached the memory limit",
 }
 
 
@@ -44,40 +48,85 @@ def about_filter(kept: Records, everything: Records, min_count: int) -> dict[str
 def about_consequent(records: Records, miner: CuckooRuleMiner) -> dict[str, Any]:
     if not as_list(miner.consequent):
         return hint("What rules predict. Leave it empty for any item.")
+    conditions = Conditions(records)
     try:
-        items = records.items[items_named(records, miner.consequent)]
+        named = [
+            conditions_named(records, conditions, p, miner.ranges)
+            for p in as_list(miner.consequent)
+        ]
     except ValueError as error:
         return hint(str(error), warn=True)
-    if len(items) != 1:
-        return hint(f"Each rule predicts one of these {len(items):,} items.")
-    title, count = items.iloc[0][["title", "count"]]
+    if len(found := np.flatnonzero(np.any(named, axis=0))) != 1:
+        return hint(f"Each rule predicts one of these {len(found):,} items.")
+    title = conditions.title(found[0])
+    count = conditions.sizes(records.items["count"].to_numpy(), len(records))[found[0]]
     text = f"{title or 'What rules predict'}: in {counted(count, 'record')}."
     return hint(text, warn=count < miner.min_count)
 
 
-def status(result: Result, miner: CuckooRuleMiner) -> str:
+def status(result: Result) -> str:
     """One line on what the table holds."""
     rules, history = counted(len(result.findings), "rule"), result.history
     if not len(history):
         return "Nothing was searched."
-    tried = f"{history['evaluated'].iloc[-1]:,} rules tried"
+    tried = f"{counted(history['evaluated'].iloc[-1], 'rule')} tried"
     if result.until is not None:
         return (
             f"Generation {history.index[-1]:,} of {result.until:,} · {tried} · {rules} so far, "
-            f"untested and counted on the {result.searched:,} searched records"
+            f"untested and counted on the {counted(result.run.search.n_records, 'searched record')}"
         )
     confirmed = f"{result.findings.measures['confirmed'].sum():,} confirmed on held-out records"
     return (
-        f"{_STOPS.get(miner.stopped_by_, 'Finished')} at generation {history.index[-1]:,} · "
+        f"{_STOPS.get(result.stopped_by, 'Finished')} at generation {history.index[-1]:,} · "
         f"{tried} · {rules} in {counted(len(result.records), 'record')} · "
-        f"{'none tested' if result.findings.p_values is None else confirmed}"
+        f"{'none tested' if not result.findings.is_tested else confirmed}"
     )
+
+
+def coverage(digest: Digest) -> str:
+    """One line on what the short list covers together."""
+    findings, short = digest.result.findings, digest.shortlist
+    if not len(short.rows):
+        return "No rule is confirmed. Those under All rules may be chance."
+    kind = "confirmed rule" if findings.is_tested else "untested rule"
+    rules = f"{counted(len(short.rows), kind)}"
+    if len(consequents := set(findings.rules[short.rows, 0].tolist())) > 1:
+        return f"The {rules} that are fittest, and do not repeat each other."
+    cases, covered, risk, recall = (
+        short.measures[f"joint_{name}"][-1]
+        for name in ("count", "antecedent_count", "confidence", "recall")
+    )
+    everyone, all_cases = (
+        findings.measures[name][short.rows[0]] for name in ("n_records", "consequent_count")
+    )
+    return (
+        f"{rules} {'covers' if len(short.rows) == 1 else 'cover'} {cases:,} of the "
+        f"{counted(all_cases, 'case')} of {findings.names[consequents.pop()]} "
+        f"({percent(recall)}), in {percent(covered / everyone)} of the records. The risk there is "
+        f"{percent(risk)}, against {percent(all_cases / everyone)} overall."
+    )
+
+
+def guarantee(result: Result, runs: int) -> dict[str, Any]:
+    """How sure "confirmed" is, given how often the held-out records have been used."""
+    if not result.findings.is_tested:
+        return hint("No records were held out, so none of these is tested.", warn=True)
+    if runs > 1:
+        return hint(
+            f"{runs:,} different runs were tested here. Each has its own 5% chance of a false "
+            "confirmation, so choosing among them adds those up. Continue and leaving out do not.",
+            warn=True,
+        )
+    shares = result.run.verdicts.shares
+    level = f"{LEVEL * max(1.0, sum(shares)):.1%}".replace(".0", "")
+    over = f", over all {len(shares):,} searches together" * (len(shares) > 1)
+    return hint(f"The chance that any confirmed rule is a fluke is at most {level}{over}.")
 
 
 def contrast(old: Result, new: Result) -> str:
     """What an earlier run did differently."""
-    changes = [f"{len(old.records):,} records"] * (old.records is not new.records)
-    for name in (*PATTERN_SETTINGS, *SETTINGS):
-        if not np.array_equal(old.settings[name], new.settings[name]):
-            changes.append(f"{name} = {old.settings[name]}")
+    changes = [counted(len(old.records), "record")] * (old.records is not new.records)
+    for name in (*PATTERN_SETTINGS, *SWITCHES, "left_out", *SETTINGS):
+        if not np.array_equal(old.run.settings[name], new.run.settings[name]):
+            changes.append(f"{name} = {old.run.settings[name]}")
     return ", ".join(changes) or "same settings"

@@ -23,7 +23,7 @@ def records_of(cells, **options):
 
 
 def implied_by(records, name):
-    own = records.implied[records.items["name"] == name][0]
+    own = records.implied[records.match(name)]
     return set(records.items["name"].iloc[own[own >= 0]])
 
 

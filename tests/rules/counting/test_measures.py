@@ -7,7 +7,7 @@ from scipy.stats.contingency import relative_risk
 
 from idml_widget.rules.counting import counter, index
 from idml_widget.rules.statistics import holdout
-from tests.rules.naive import Naive, as_records, listed, mine, random_table
+from tests.rules.naive import Naive, as_records, listed, mine, random_table, with_people
 
 
 @pytest.fixture(params=["bits", "lists", "small steps"])
@@ -24,12 +24,21 @@ def path(request, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_every_column_equals_pandas(seed, path):
-    table = random_table(seed, n=[64, 129, 400, 1500][seed])
-    principal = seed % 2 == 1
+    table = with_people(random_table(seed, n=[64, 129, 400, 1500][seed]))
+    principal, lower, adjust = seed % 2 == 1, seed == 2, ["FEMALE", "AGE"] * (seed == 3)
     records = as_records(table, weight="WEIGHT", principal={"DX": "DX1"} if principal else None)
-    miner = mine(records, None, max_rules=150, min_count=3)
-    naive = Naive(table, principal)
-    assert len(miner.rules_) > 20
+    miner = mine(
+        records,
+        None,
+        max_rules=100,
+        min_count=3,
+        absent=True,
+        adjust=adjust,
+        direction="lower" if lower else "higher",
+    )
+    naive = Naive(table, principal, adjust, lower)
+    assert miner.rules_["description"].str.contains("!=").any()
+    assert adjust or miner.rules_["description"].str.contains("AGE[<>]").any()
     assert miner.rules_["fitness"].is_monotonic_decreasing
     for rule, row in zip(listed(miner), miner.rules_.to_dict("records"), strict=True):
         _, covered, outcome = naive.masks(*rule)
@@ -51,6 +60,18 @@ def test_a_small_space_is_searched_completely(seed, path):
     consequents = ["DIED=0", "DIED=1", "WARD=east", "WARD=west"]
     assert len(set(listed(miner))) == len(miner.rules_)
     assert set(listed(miner)) == Naive(table, principal).all_rules(consequents, 3, 5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"direction": "lower"}, {"adjust": ["FEMALE"]}])
+def test_ranges_and_absences_are_searched_all_but_completely(settings):
+    table = with_people(random_table(4))
+    miner = mine(
+        as_records(table), holdout=0, max_conditions=2, absent=True, generations=100, **settings
+    )
+    naive = Naive(table, adjust=settings.get("adjust", ()), lower="direction" in settings)
+    everything = naive.all_rules(["DIED=1"], 2, 5, absent=True)
+    assert set(listed(miner)) <= everything
+    assert len(miner.rules_) > 0.95 * len(everything)
 
 
 def test_risk_ratio_interval_equals_scipy():
@@ -104,8 +125,8 @@ def test_each_fitness_is_its_formula(settings, formula):
 
 
 def test_transform_equals_pandas_on_new_records(path):
-    miner = mine(as_records(random_table(0)))
-    new = random_table(5, n=200).set_axis(range(1000, 1200)).drop(columns="DIED")
+    miner = mine(as_records(with_people(random_table(0))), absent=True, max_rules=200)
+    new = with_people(random_table(5, n=200)).set_axis(range(1000, 1200)).drop(columns="DIED")
     new = new.replace("A", None).assign(DIED=None)
     table = miner.transform(as_records(new))
     naive = Naive(new)

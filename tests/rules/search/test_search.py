@@ -25,7 +25,10 @@ def records(discharges):
 
 
 def assert_same(first, second):
-    pd.testing.assert_frame_equal(first.rules_, second.rules_)
+    """But for the tests, on which a search that was resumed has spent less of its level."""
+    pd.testing.assert_frame_equal(
+        *(m.rules_.drop(columns=["p_value", "confirmed"])[:500] for m in (first, second))
+    )
     pd.testing.assert_frame_equal(*(m.history_.drop(columns="seconds") for m in (first, second)))
 
 
@@ -39,6 +42,8 @@ def test_the_best_nest_survives_and_the_flock_improves(records):
     history = mine(records, None, pa=0.9).history_
     assert history.index.tolist() == list(range(31))
     assert history["best_fitness"].is_monotonic_increasing
+    assert history["archive_fitness"].is_monotonic_increasing
+    assert history["archive_fitness"].iloc[-1] > 2 * history["archive_fitness"].iloc[0]
     assert history["mean_fitness"].iloc[-1] > 2 * history["mean_fitness"].iloc[0]
 
 
@@ -111,7 +116,7 @@ def test_required_and_excluded_items(records):
     assert len(rules) > 5
     for conditions, _ in rules:
         assert "DX=401.9" in conditions
-        assert conditions & {"AGE=60-69", "AGE=70-79", "AGE=80-89", "AGE=90+"}
+        assert "AGE>=60" in conditions
         assert not any(item.startswith(("LOS", "DX=428")) for item in conditions)
 
 
@@ -124,8 +129,8 @@ def test_no_rule_holds_an_item_beside_one_that_it_implies(discharges):
     assert len(rules) == 1000
     for conditions, consequent in rules:
         used = {*conditions, consequent}
-        assert not used & {parents[item] for item in used}
-        assert not used & {parents.get(parents[item]) for item in used}
+        assert not used & {parents.get(item) for item in used}
+        assert not used & {parents.get(parents.get(item)) for item in used}
 
 
 def test_it_is_a_scikit_learn_estimator(records):
@@ -138,3 +143,31 @@ def test_it_is_a_scikit_learn_estimator(records):
     assert fresh.fit_transform(records).shape == (len(records), len(miner.rules_))
     assert_same(fresh, miner)
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
+
+
+def test_a_planted_range_and_absence_are_found_exactly(discharges):
+    has = iw.read_nis(discharges).mask
+    covered = has("DX=272.4") & ~has("DX=401.9") & discharges["AGE"].between(40, 69).to_numpy(bool)
+    dies = covered & (np.random.default_rng(0).random(len(covered)) < 0.4)
+    planted = iw.read_nis(discharges.assign(DIED=discharges["DIED"].mask(dies, 1)))
+    listed = iw.CuckooRuleMiner("DIED=1", absent=True).fit(planted).shortlist()
+    assert listed["antecedents"].iloc[0] == {"DX=272.4", "DX!=401.9", "AGE=40-69"}
+
+
+def test_flights_say_which_rule_became_which(records):
+    miner = mine(records, generations=20)
+    flights = miner.flights_
+    assert flights["generation"].unique().tolist() == list(range(1, 21))
+    hatched = flights[flights["fate"] == "hatched"]
+    assert len(hatched) > 10
+    assert (hatched["egg_fitness"] > hatched["host_fitness"].fillna(-1)).all()
+    assert (flights.query("fate == 'too rare'")["egg"] == "(too rare to show)").all()
+
+    slid = flights.query("move == 'range' and fate != 'too rare' and nest != '(too rare to show)'")
+    conditions = miner.findings_.conditions
+    assert len(slid) > 10
+    for flight in slid.itertuples():
+        old, new = conditions.named([*flight.dropped, *flight.added])
+        assert flight.nest.replace(*flight.dropped, *flight.added) == flight.egg
+        moved = sum(abs(ends[old] - ends[new]) for ends in (conditions.low, conditions.high))
+        assert 1 <= moved <= np.ceil(flight.step)

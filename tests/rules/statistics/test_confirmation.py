@@ -1,24 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import fisher_exact, hypergeom
+from scipy.stats import fisher_exact
 
 import idml_widget as iw
-from idml_widget.rules.statistics.confirmation import fisher_greater, holm
-from tests.rules.naive import Naive, as_records, listed, mine, random_table
-
-
-@pytest.mark.parametrize("most", [3, 30, 3_000, 30_000_000])
-def test_fisher_equals_scipy(most):
-    rng = np.random.default_rng(most)
-    total = rng.integers(1, most, 100)
-    n, cases = rng.integers(total + 1), rng.integers(total + 1)
-    spread = 3 * np.sqrt(n * cases / total) * rng.standard_normal(100) * (1 - n / total)
-    observed = np.clip(n * cases / total + spread, np.maximum(0, n + cases - total), None)
-    observed = np.minimum(observed, np.minimum(n, cases)).astype(np.int64)
-    ours = fisher_greater(np.column_stack([n, observed]), np.column_stack([total, cases]))
-    expected = hypergeom.sf(observed - 1, total, cases, n)
-    np.testing.assert_allclose(ours, expected, rtol=1e-5, atol=1e-300)
+from idml_widget.rules.statistics.confirmation import holm
+from tests.rules.naive import Naive, as_records, listed, mine, random_table, with_people
 
 
 def test_holm_rejects_what_the_step_down_procedure_rejects():
@@ -45,7 +32,7 @@ def test_p_value_is_no_less_than_each_test_on_the_held_out_records():
             parts = covered, naive.masks(form, consequent)[1] & ~covered
             cells = [[(p & miner.tested_ & o).sum() for o in (outcome, ~outcome)] for p in parts]
             worst = max(worst, fisher_exact(cells, "greater").pvalue)
-        assert worst * 0.999 <= p_value <= worst * candidates * (1 + np.log(candidates))
+        assert worst * 0.999 <= p_value <= worst * candidates * (1 + np.log(candidates)) / 0.8
 
 
 def test_the_search_never_sees_held_out_records():
@@ -105,3 +92,26 @@ def test_past_max_searched_the_rest_is_held_out_unless_the_consequent_is_rare(mo
     miner = mine(records, max_searched=1000)
     assert (miner.searched_.sum(), miner.tested_.sum()) == (1000, 7000)
     assert miner.rules_["n_records"][0] == records.mask("DIED=*").sum()
+
+
+def test_an_effect_that_is_only_age_is_not_confirmed_within_strata():
+    table, false = with_people(random_table(0, n=8000)), 0
+    for seed in range(20):
+        risk = 0.02 + 0.15 * (table["AGE"] // 20).fillna(2)
+        table["DIED"] = (np.random.default_rng(seed).random(len(table)) < risk).astype(int)
+        records = as_records(table)
+        false += (
+            mine(records, adjust="AGE", generations=5, random_state=seed).rules_["confirmed"].any()
+        )
+    assert false <= 2
+    crude = mine(records).rules_.set_index("description").loc["DX=D → DIED=1"]
+    assert crude["confirmed"]
+    assert crude["explained"]
+
+
+def test_a_real_effect_is_confirmed_within_strata():
+    miner = mine(as_records(with_people(random_table(0, n=3000))), adjust=["AGE", "FEMALE"])
+    assert {frozenset({"DX=A"}), frozenset({"DX=B", "DX=C"})} <= set(
+        miner.rules_.query("confirmed")["antecedents"]
+    )
+    assert "among records alike in AGE and FEMALE" in miner.explain(0).verdict

@@ -2,7 +2,6 @@
 
 import io
 import json
-import threading
 import time
 
 import numpy as np
@@ -11,29 +10,9 @@ import pytest
 
 import idml_widget as iw
 from tests.rules.naive import as_records, mine, random_table
-from tests.widgets.view import Refused, View
+from tests.widgets.view import Refused
 
 QUERY = {"search": "", "sort": "fitness", "descending": True, "confirmed": False, "least": {}}
-
-
-@pytest.fixture(scope="module")
-def records():
-    return iw.read_nis(iw.datasets.make_discharges(20_000, random_state=0))
-
-
-@pytest.fixture
-def show():
-    views = []
-
-    def view_of(*arguments, **options):
-        views.append(View(iw.RuleWidget(*arguments, **({"pace": None} | options))))
-        views[-1].sync()
-        return views[-1]
-
-    yield view_of
-    for view in views:
-        view.widget.close()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("idml")]
 
 
 def small(**settings):
@@ -69,7 +48,7 @@ def test_pause_step_stop_and_continue(show, records):
     until(view, "Generation 1 of")
     page = view.call("page", query=QUERY, number=0)
     assert page["total"] > 0
-    assert page["rows"][0]["p_value"] is None
+    assert not page["rows"][0]["tested"]
     with pytest.raises(Refused, match="still running"):
         view.call("run")
     with pytest.raises(ValueError, match="paused"):
@@ -88,10 +67,20 @@ def test_pause_step_stop_and_continue(show, records):
 
 def test_earlier_runs_stay_until_cleared_and_changes_are_flagged(show, records):
     view = show(records, mine(records))
-    assert view.state["controls"] == {"state": "idle", "stale": False, "continuable": True}
+    assert view.state["controls"] == {
+        "state": "idle",
+        "steering": False,
+        "stale": False,
+        "continuable": True,
+    }
     view.call("configure", name="min_count", value=20)
     view.sync()
-    assert view.state["controls"] == {"state": "idle", "stale": True, "continuable": False}
+    assert view.state["controls"] == {
+        "state": "idle",
+        "steering": False,
+        "stale": True,
+        "continuable": False,
+    }
     view.call("run")
     view.widget.wait()
     view.sync()
@@ -105,9 +94,9 @@ def test_the_table_plot_and_csv_follow_the_query(show, records):
     view = show(records, mine(records, None, max_rules=10_000, population=1000, holdout=0.2))
     rules = view.widget.miner.rules_
     assert len(rules) == 10_000
-    query = QUERY | {"search": "HEART fail", "sort": "count", "least": {"confidence": 0.2}}
+    query = QUERY | {"search": "HEART congest", "sort": "count", "least": {"confidence": 0.2}}
     wanted = rules["description"].str.contains("(?i)heart") & (rules["confidence"] >= 0.2)
-    wanted &= rules["description"].str.contains("(?i)fail")
+    wanted &= rules["description"].str.contains("(?i)congest")
     expected = rules[wanted].sort_values("count", ascending=False, kind="stable").index.tolist()
     page = view.call("page", query=query, number=2)
     assert page["total"] == len(expected) > 30
@@ -127,7 +116,9 @@ def test_python_reads_and_sets_the_chosen_rule(show, records):
     assert widget.rule is widget.rule_records is None
     view.call("choose", key=view.call("page", query=QUERY, number=1)["rows"][3]["key"])
     pd.testing.assert_series_equal(widget.rule, widget.miner.rules_.loc[13])
-    assert widget.rule_records.index.equals(records.where(*widget.rule["antecedents"]).index)
+    assert widget.rule_records.index.equals(
+        records.index[widget.miner.transform(records, [13]).iloc[:, 0]]
+    )
     widget.rule = 25
     view.sync()
     assert view.state["chosen"]["sentence"] == widget.miner.explain(25).sentence
