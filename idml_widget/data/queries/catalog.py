@@ -23,6 +23,7 @@ from idml_widget.data.tables.names import as_list, fold
 from idml_widget.spelling import did_you_mean
 
 Marks = NDArray[np.bool_]
+_SPAN = re.compile(r"(-?[\d.]+)(?:-| to (<)?)(-?[\d.]+)")
 
 
 class NoMatchError(ValueError):
@@ -208,6 +209,9 @@ class Catalog:
         at = self._position.get(f"{name}={text}", self._position.get(text))
         if at is not None and own[at]:
             return Found(np.arange(len(own)) == at)
+        if self.fields[name] == "number" and (span := _SPAN.fullmatch(text)):
+            start, end = Term(name, ">=", [span[1]]), Term(name, span[2] or "<=", [span[3]])
+            return Found(self._compared(name, start) & self._compared(name, end))
         found = self._coded(text, name, whole=True)
         if self.fields[name] != "set":
             return found or Found(self.labelled(text) & own)

@@ -16,12 +16,15 @@ from tests.rules.naive import Naive, as_records, listed, mine, random_table
     ],
 )
 def test_ranges_are_named_by_their_ends(values, bins, names):
-    conditions = Conditions(
-        iw.Records(pd.DataFrame({"X": values}), numbers={"X": bins}, missing=())
-    )
+    records = iw.Records(pd.DataFrame({"X": values}), numbers={"X": bins}, missing=())
+    conditions = Conditions(records)
     ranges = np.arange(len(conditions))[conditions.ranges]
     assert [conditions.name(at) for at in ranges] == names
     assert conditions.named(names).tolist() == ranges.tolist()
+    for at, name in zip(ranges, names, strict=True):  # a query reads each name the same way
+        assert records.match(name).tolist() == [*range(conditions.low[at], conditions.high[at] + 1)]
+    with pytest.raises(ValueError, match="cuts through the band"):
+        records.where("X=1.5-2.5")
 
 
 def test_empty_bands_make_no_second_name_for_the_same_records():
