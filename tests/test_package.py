@@ -39,7 +39,7 @@ def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
 
 def test_the_import_loads_nothing_heavy():
     loaded = python("-c", "import sys, idml_widget; print(*sys.modules)").split()
-    assert not {"numpy", "pandas", "torch", "umap"} & set(loaded)
+    assert not {"numpy", "pandas", "torch", "numba"} & set(loaded)
 
 
 def test_the_widgets_share_no_style_but_the_base():

@@ -40,7 +40,7 @@ export function mapCaption(app: App): HTMLElement {
         : "Press Start to map the patients.";
     else if (map.current) element.textContent = map.umap ? "UMAP" : "PCA";
     else if (map.umap) element.textContent = "UMAP of the round before";
-    else element.textContent = progress ? "PCA for now; you can work while UMAP gets ready" : "PCA";
+    else element.textContent = progress ? "PCA until UMAP is drawn" : "PCA";
   });
   return element;
 }

@@ -23,7 +23,7 @@ class CohortPage:
 
     def settle(self):
         """Wait until this round's UMAP is drawn and the points are at rest."""
-        expect(self.root.locator(".idml-map-caption")).to_have_text("UMAP", timeout=240_000)
+        expect(self.root.locator(".idml-map-caption")).to_have_text("UMAP")
         expect(self.button("Stop")).to_be_hidden()
         self.page.evaluate("new Promise(requestAnimationFrame)")
         expect(self.map).to_have_attribute("data-state", "still")

@@ -1,4 +1,4 @@
-"""The cohort widget in JupyterLab, with a real mouse. The tests share a kernel and its UMAP."""
+"""The cohort widget in JupyterLab, with a real mouse. The tests share a kernel."""
 
 import re
 

@@ -1,7 +1,7 @@
 """Learning keeps BLAS and torch on one thread, and shares out blocks of patients instead.
 
-Its steps are too small to gain from those libraries' threads. And when another process is busy, as
-UMAP is beside every round, pools that spin while they wait make the steps many times slower.
+Its steps are too small to gain from those libraries' threads. And when other work is running, as
+a map is beside a round, pools that spin while they wait make the steps many times slower.
 """
 
 import threading

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 from idml_widget.cohorts.learning.clustering import kmeans
 from idml_widget.cohorts.learning.threads import in_blocks, steps_on_one_thread
+from idml_widget.cohorts.map.umap import STAGE
 from idml_widget.progress import Job
 
 Floats = NDArray[np.float32]
@@ -60,4 +61,4 @@ def place(embedding: Floats, landmarks: Floats, points: Floats) -> Job[Floats]:
         placed: Floats = np.einsum("pl,plx->px", weights, points[near]) + room[closest] * nudge
         return placed
 
-    return np.vstack((yield from in_blocks(place_block, len(embedding), _BLOCK, "Drawing the map")))
+    return np.vstack((yield from in_blocks(place_block, len(embedding), _BLOCK, STAGE)))

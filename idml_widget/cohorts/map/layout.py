@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import orthogonal_procrustes
 
-from idml_widget.cohorts.map import landmarks, umap_process
-from idml_widget.cohorts.map.umap_worker import NEIGHBOURS
+from idml_widget.cohorts.map import landmarks, umap
 from idml_widget.progress import Job
 
 Points: TypeAlias = NDArray[np.float32]
 
 _MOST_FOR_UMAP, _LANDMARKS = 8_000, 3_000
+# Epochs and learning rate. A later map starts from the one before, and small steps keep it close.
+_FIRST, _LATER = (300, 0.5), (80, 0.25)
 # Rounds that nobody looked at are mapped when a later one is, so that the map is the same with or
 # without a widget. Past this many points in all, they are passed over.
 _MOST_CAUGHT_UP = 50_000
@@ -78,11 +79,14 @@ class Layout:
         rows = np.ascontiguousarray(self._embedding[sample])
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-        if len(first) <= NEIGHBOURS:
+        if len(first) <= umap.NEIGHBOURS + 1:
             points = self.sketch
         else:
-            points = yield from umap_process.embed(
-                rows[first], start[sample[first]], before is None, sampled, self._seed
+            epochs, rate = _FIRST if before is None else _LATER
+            # Patients land among the wrong landmarks unless unlike landmarks are well parted.
+            repulsion = 5.0 if sampled else 2.0
+            points = yield from umap.embed(
+                rows[first], start[sample[first]], epochs, rate, repulsion, self._seed
             )
             if sampled:
                 points = yield from landmarks.place(self._embedding, rows[first], points)

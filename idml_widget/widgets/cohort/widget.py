@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from idml_widget.cohorts.explain.agreement import reference_labels
 from idml_widget.cohorts.explain.features import is_number
-from idml_widget.cohorts.map import umap_process
 from idml_widget.cohorts.map.layout import Layout
 from idml_widget.cohorts.methods.snapshot import rows_of
 from idml_widget.cohorts.model import CohortModel, checked_count
@@ -64,7 +63,6 @@ class CohortWidget(BridgeWidget):
         super().__init__()
         self._trainer, self._mapper = self._add_worker(), self._add_worker()
         self._serve(Actions(self._model), Details(self._model), Review(self._model))
-        umap_process.hold(self)
         self._earlier = EarlierStudies(self, self._model, source)
         self._model.watch(self._model_changed)
         if self._fitted:
@@ -125,11 +123,6 @@ class CohortWidget(BridgeWidget):
         self._earlier.set_aside()
         self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
         self._changed()
-
-    def close(self) -> None:
-        """Remove the widget's views and end its threads and, if it was the last, UMAP's process."""
-        super().close()
-        umap_process.release(self)
 
     @property
     def _fitted(self) -> bool:

@@ -4,7 +4,7 @@ import pytest
 from sklearn.manifold import trustworthiness
 
 import idml_widget as iw
-from idml_widget.cohorts.map import landmarks, umap_process
+from idml_widget.cohorts.map import landmarks
 from idml_widget.cohorts.map import layout as layout_module
 from idml_widget.cohorts.map.layout import Layout, aligned
 from idml_widget.progress import finish
@@ -63,15 +63,6 @@ def test_a_rare_kind_of_patient_is_placed_at_its_one_landmark(monkeypatch):
     points = np.vstack([aligned(blobs()[:, :2], None), [[50, 50]]]).astype(np.float32)
     placed = finish(landmarks.place(marks, marks, points))
     np.testing.assert_allclose(placed, points, atol=1e-3)
-
-
-def test_a_lost_process_is_reported_and_replaced():
-    finish(Layout(blobs(), 0, None).draw())
-    umap_process._process.child.kill()
-    layout = Layout(blobs(), 0, None)
-    with pytest.raises(RuntimeError, match="process ended"):
-        finish(layout.draw())
-    assert np.isfinite(finish(layout.draw())).all()
 
 
 def test_the_map_is_lazy_and_the_same_whether_or_not_earlier_ones_were_seen():

@@ -7,11 +7,10 @@ import weakref
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 
 import idml_widget as iw
-from idml_widget.cohorts.map import umap_process
+from idml_widget.cohorts.map import umap
 from idml_widget.widgets.bridge import reruns
 from idml_widget.widgets.bridge.worker import WorkerThread
 from idml_widget.widgets.cohort import earlier
@@ -23,16 +22,8 @@ def rows(*positions):
     return np.array(positions, np.int32)
 
 
-@pytest.fixture(scope="module")
-def warm_umap():
-    """Keeps UMAP's process alive from one widget to the next."""
-    umap_process.hold(rows)
-    yield
-    umap_process.release(rows)
-
-
 @pytest.fixture
-def show(warm_umap):
+def show():
     widgets = []
 
     def show(*arguments, **options):
@@ -65,9 +56,9 @@ def test_there_is_a_map_and_rounds_run_while_umap_is_not_ready(show, monkeypatch
     def never(*arguments):
         while True:
             threading.Event().wait(0.01)
-            yield iw.progress.Progress("Preparing UMAP")
+            yield iw.progress.Progress(umap.STAGE)
 
-    monkeypatch.setattr(umap_process, "embed", never)
+    monkeypatch.setattr(umap, "embed", never)
     widget, view = show(journeys())
     teach(widget.model, "disease")
     view.call("retrain")
@@ -272,14 +263,9 @@ def test_a_closed_widget_is_let_go():
     assert closed() is None
 
 
-def test_closing_the_last_widget_ends_every_worker():
-    umap_process.release(rows)
-    first, second = (iw.CohortWidget(journeys()) for _ in range(2))
-    assert first.model is not second.model  # both fits have ended, so both are mapping
-    first.close()
-    second.wait()
-    process = umap_process._process.child.pid
-    second.retrain()
-    second.close()
-    assert not psutil.pid_exists(process)
+def test_closing_a_widget_ends_its_workers():
+    widget = iw.CohortWidget(journeys())
+    widget.model.refine()
+    widget.retrain()
+    widget.close()
     assert not any(isinstance(thread, WorkerThread) for thread in threading.enumerate())
