@@ -7,15 +7,21 @@ interface Pending {
   reject(error: Error): void;
 }
 
+/** The kernel has restarted or ended, and the Python widget with it. */
+export class KernelGone extends Error {}
+
 /** Calls the commands of the Python widget. Replies reach every view, so requests carry a tag. */
 export class Kernel {
   onChanged = () => {};
+  /** How many changes this view has sent. */
+  changes = 0;
   private readonly view = Math.random().toString(36).slice(2);
   private readonly pending = new Map<string, Pending>();
   private sent = 0;
 
   constructor(private readonly model: AnyModel) {
     model.on("msg:custom", this.receive);
+    model.on("comm_live_update", this.probe);
   }
 
   /** Run a command that only reads. */
@@ -25,11 +31,13 @@ export class Kernel {
 
   /** Run a command that changes something; every view then syncs. */
   tell<T = null>(name: string, args: object = {}): Promise<T> {
+    this.changes++;
     return this.request(name, args, true);
   }
 
   close(): void {
     this.model.off("msg:custom", this.receive);
+    this.model.off("comm_live_update", this.probe);
   }
 
   private request<T>(name: string, args: object, changes: boolean): Promise<T> {
@@ -40,10 +48,20 @@ export class Kernel {
       for (let start = 0; start < data.length; start += CHUNK_BYTES) {
         const end = start + CHUNK_BYTES;
         const content = { tag, changes, last: end >= data.length };
-        this.model.send(content, undefined, [data.slice(start, end).buffer]);
+        try {
+          this.model.send(content, undefined, [data.slice(start, end).buffer]);
+        } catch {
+          for (const request of this.pending.values()) request.reject(new KernelGone());
+          return this.pending.clear();
+        }
       }
     });
   }
+
+  /** JupyterLab has lost or regained the kernel. Only sending tells which, and if it is for good. */
+  private readonly probe = (): void => {
+    this.ask("ping").then(this.onChanged, this.onChanged);
+  };
 
   private readonly receive = (
     content: { changed?: true; tag: string; last: boolean },

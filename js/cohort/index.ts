@@ -38,11 +38,12 @@ function render({ model, el }: RenderProps): () => void {
     Cohorts: cohortsPanel(app),
     Progress: progressPanel(app),
   };
+  for (const panel of Object.values(panels)) panel.dataset.notices = "";
   const tabs = new Tabs(panels, (tab) => store.set({ tab }));
   store.watch(["tab"], () => tabs.show(store.state.tab ?? "Groups"));
 
   const stage = h("div", { class: "idml-stage" }, map.element, legend(app));
-  const main = h("div", { class: "idml-main" }, stage, tabs.element, app.notice);
+  const main = h("div", { class: "idml-main" }, stage, tabs.element);
   const content = [toolbar(app, map), main, selectionBar(app), statusLine(app)];
   store.set({ tab: "Groups", tool: "lasso", suggestedName: null });
   return app.start(content);

@@ -14,13 +14,17 @@ export function selectionBar(app: App): HTMLElement {
     select(app, NONE);
     app.store.set({ tab: "Groups" });
   };
-  const mustLink = (group: string | null) =>
-    link(app, "must_link", { rows: rows(), group, because: state.ticked ?? [] }, done);
-  const create = () => mustLink(name.value.trim() || (state.suggestedName ?? null));
+  const mustLink = (group: string | null, fresh = false) =>
+    link(app, "must_link", { rows: rows(), group, new: fresh, because: state.ticked ?? [] }, done);
+  const create = button(
+    "New group",
+    () => mustLink(name.value.trim() || (state.suggestedName ?? null), true),
+    { class: "idml-strong", title: "Must-link these patients" },
+  );
   const name = h("input", {
     class: "idml-grow",
     "aria-label": "Name of the new group",
-    onkeydown: (event) => event.key === "Enter" && rows().length && create(),
+    onkeydown: (event) => event.key === "Enter" && create.click(),
   });
   app.store.watch(["suggestedName"], () => {
     name.placeholder = state.suggestedName ?? "Name of the new group";
@@ -38,7 +42,7 @@ export function selectionBar(app: App): HTMLElement {
     h("div", { class: "idml-row idml-wrap" }),
   ];
   const element = h("fieldset", { class: "idml-selection" }, size, name, actions);
-  app.store.watch(["selection", "groups", "training"], () => {
+  app.store.watch(["selection", "groups"], () => {
     const groups = state.groups?.list ?? [];
     const names = groups.map((group) => group.name);
     const selected = maskOf(patientCount(app), rows());
@@ -47,13 +51,13 @@ export function selectionBar(app: App): HTMLElement {
     size.textContent = `${count(rows().length)} selected`;
     fill(
       actions,
-      button("New group", create, { class: "idml-strong", title: "Must-link these patients" }),
+      create,
       menu("Add to…", names, mustLink),
       menu("Cannot-link with…", names, (group) =>
         link(app, "cannot_link", { sides: [rows(), group] }, done),
       ),
       button("Ungroup", ungroup, { disabled: !anyGrouped, title: "Take them out of their groups" }),
-      button("Grow", grow, { title: "Add the most similar patients" }),
+      button("Grow", grow, { title: "Add the most similar patients", "data-repeats": true }),
       iconButton("close", "Clear the selection", () => select(app, NONE)),
     );
   });

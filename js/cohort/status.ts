@@ -1,6 +1,6 @@
 import { button } from "../ui/controls";
 import { fill, h, plural } from "../ui/dom";
-import { progressBar } from "../ui/progress";
+import { progressBar, statusBar } from "../ui/progress";
 import { patientCount } from "./actions";
 import type { App } from "./state";
 
@@ -24,7 +24,7 @@ export function statusLine(app: App): HTMLElement {
     stop.hidden = !state.progress;
     draw.hidden = Boolean(state.progress) || state.map?.current !== false;
   });
-  return h("div", { class: "idml-status" }, text, progressBar(app), stop, draw);
+  return statusBar(app, text, progressBar(app), stop, draw);
 }
 
 /** Says what the map is, or why there is none yet. */

@@ -44,7 +44,8 @@ export function toolbar(app: App, map: PatientMap): HTMLElement {
     steps[Number(event.shiftKey)]?.click();
   });
 
-  const retrain = button("Retrain", () => app.act("retrain"), { class: "idml-primary" });
+  const start = async () => (await app.commit()) && app.act("retrain");
+  const retrain = button("Retrain", start, { class: "idml-primary" });
   store.watch(["standing", "training"], () => {
     retrain.disabled = Boolean(state.training);
     retrain.textContent = state.standing || state.training ? "Retrain" : "Start";
@@ -69,7 +70,14 @@ export function toolbar(app: App, map: PatientMap): HTMLElement {
 
 function filterBox(app: App): HTMLElement {
   const { state } = app.store;
-  const apply = () => app.act("filter_by", { query: box.value });
+  const apply = async () => {
+    const query = box.value;
+    const taken = (await app.act("filter_by", { query })) !== undefined;
+    if (box.value !== query) return;
+    typed = !taken;
+    box.ariaInvalid = String(!taken);
+  };
+  let typed = false;
   const box = h("input", {
     type: "search",
     class: "idml-grow",
@@ -77,11 +85,14 @@ function filterBox(app: App): HTMLElement {
     title: "Press Enter to apply. End a code with * for a prefix, and join conditions with &.",
     "aria-label": "Filter",
     onchange: apply,
-    oninput: () => box.value === "" && apply(),
+    oninput: () => {
+      typed = true;
+      if (!box.value) void apply();
+    },
   });
   const take = button("", () => state.filter && explain(app, state.filter.rows), { hidden: true });
   app.store.watch(["filter"], () => {
-    if (state.filter || !box.matches(":focus")) box.value = state.filter?.query ?? "";
+    if (!typed) box.value = state.filter?.query ?? "";
     const matches = state.filter?.rows.length;
     take.hidden = matches === undefined;
     take.disabled = !matches;

@@ -42,7 +42,6 @@ function render({ model, el }: RenderProps): () => void {
     question(shell),
     transport(shell, more),
     more,
-    shell.notice,
     leftOut(shell),
     [welcome, reason, found],
     status,

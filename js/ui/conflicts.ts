@@ -7,14 +7,14 @@ export async function link<Sections extends object>(
   args: object,
   done = () => {},
   ways: string[] = [],
-): Promise<void> {
+): Promise<null | undefined> {
   type Conflict = { cause: string; waysOut: Record<string, string> };
   const conflict = await app.act<Conflict | null>(command, { ...args, ways });
   if (conflict === null) done();
-  if (!conflict) return;
+  if (!conflict) return conflict;
   const choices = Object.entries(conflict.waysOut).map(([way, label]) => ({
     label,
     choose: () => void link(app, command, args, done, [...ways, way]),
   }));
-  app.say(conflict.cause, choices);
+  app.notice.say(conflict.cause, choices);
 }

@@ -23,14 +23,27 @@ export function icon(name: keyof typeof ICONS): SVGElement {
   return svg;
 }
 
-export function button(label: Child, onclick: () => void, more: Attributes = {}) {
+/**
+ * A double click counts once, and so do clicks while the promise of the first is open. Each click
+ * counts on a button with `data-repeats`, such as Undo.
+ */
+export function button(label: Child, run: () => unknown, more: Attributes = {}) {
   const key = typeof label === "string" ? label : undefined;
+  let running = false;
+  const onclick = async ({ detail }: MouseEvent) => {
+    if (!more["data-repeats"] && (running || detail > 1)) return;
+    running = true;
+    await run();
+    running = false;
+  };
   return h("button", { type: "button", "data-key": key, onclick, ...more }, label);
 }
 
-export function iconButton(name: keyof typeof ICONS, label: string, onclick: () => void) {
+const REPEATING: (keyof typeof ICONS)[] = ["undo", "redo", "previous", "next"];
+
+export function iconButton(name: keyof typeof ICONS, label: string, run: () => unknown) {
   const more = { class: "idml-quiet", title: label, "aria-label": label, "data-key": label };
-  return button(icon(name), onclick, more);
+  return button(icon(name), run, { ...more, "data-repeats": REPEATING.includes(name) });
 }
 
 /** A drop-down of actions: it shows `label` until one is chosen, and again afterwards. */

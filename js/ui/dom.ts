@@ -39,7 +39,10 @@ function commitOnEnter(input: HTMLInputElement): void {
   });
 }
 
-/** Replace an element's children. Keyboard focus returns to the child with the same `data-key`. */
+/**
+ * Replace an element's children. Keyboard focus returns to the child with the same `data-key`, and
+ * so does text that is being typed.
+ */
 export function fill(element: HTMLElement, ...children: Child[]): void {
   const focused = (element.getRootNode() as Document).activeElement;
   const key = focused && element.contains(focused) && (focused as HTMLElement).dataset.key;
@@ -47,7 +50,14 @@ export function fill(element: HTMLElement, ...children: Child[]): void {
   if (!key) return;
   const heir = element.querySelector<HTMLElement>(`[data-key="${CSS.escape(key)}"]`);
   heir?.focus({ preventScroll: true });
+  if (isText(focused) && isText(heir)) {
+    heir.value = focused.value;
+    heir.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  }
 }
+
+const isText = (node: Node | null): node is HTMLInputElement =>
+  node instanceof HTMLInputElement && node.type === "text";
 
 function nodes(child: Child): (Node | string)[] {
   if (Array.isArray(child)) return child.flatMap(nodes);

@@ -23,6 +23,7 @@ export class Tabs<Name extends string> {
         name,
         button(name, () => choose(name), { role: "tab", onkeydown }),
       );
+      panels[name].addEventListener("refused", () => choose(name));
       panels[name].setAttribute("role", "tabpanel");
       panels[name].setAttribute("aria-label", name);
     }

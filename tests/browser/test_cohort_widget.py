@@ -272,6 +272,65 @@ def test_running_the_cell_again_keeps_the_study(view, notebook):
     expect(again.group("an hour's work")).to_be_visible()
 
 
+def test_fast_hands_lose_nothing_and_do_nothing_twice(view, notebook):
+    keyboard, count = view.page.keyboard, notebook.python("widget.model.n_cohorts_")
+    cohorts = view.tab("Cohorts")
+    cohorts.get_by_role("button", name="Split").first.dblclick(delay=150)
+    expect(view.status).to_contain_text(f"in {count + 1} cohorts")
+    keyboard.press("Control+z")
+    expect(view.button("Undo")).to_be_disabled()
+
+    cohorts.get_by_label("Name of Cohort 2").fill("Adv")
+    notebook.python(after="widget.retrain()")
+    expect(view.status).to_contain_text("Round 1")
+    keyboard.type("anced")
+    assert "Adv" not in notebook.python("widget.model.labels_.tolist()")
+    card = cohorts.get_by_role("group", name="Cohort 2", exact=True)
+    card.get_by_role("button", name="Split").click(delay=300)
+    expect(cohorts.get_by_label("Name of Advanced 2")).to_be_visible()
+
+    cohorts.get_by_label("Number of cohorts").fill("0")
+    view.tab("Groups")
+    view.button("Retrain").click()
+    expect(cohorts.get_by_label("Number of cohorts")).to_be_focused()
+    expect(view.alert).to_contain_text("Leave it empty")
+    assert notebook.python("len(widget.model.history_)") == 2
+    keyboard.press("Escape")
+    expect(view.alert).to_be_hidden()
+
+    asked_about(view.tab("Review"))
+    keyboard.type("n1001")
+    notebook.until("len(widget.model.answers_) == 5")
+    assert notebook.python("len(widget.model.groups_['Group 1'])") == 3
+
+
+def test_a_question_is_in_view_covers_nothing_and_goes_with_its_cause(view, notebook):
+    view.page.set_viewport_size({"width": 700, "height": 650})
+    notebook.python(
+        after="widget.model.must_link(journeys.ids[:9], 'a')\n"
+        "widget.model.answer({id: f'kind number {n}' for n, id in enumerate(journeys.ids[9:29])})\n"
+        "widget.selection = journeys.ids[5:8]"
+    )
+    expect(view.root).to_contain_text("3 selected")
+    view.new_group("b")
+    expect(view.alert).to_be_in_viewport(ratio=1)
+    above = view.root.locator(".idml-selection").bounding_box()
+    assert view.alert.bounding_box()["y"] >= above["y"] + above["height"]
+    notebook.python(after="widget.model.remove_group('a')")
+    expect(view.alert).to_be_hidden()
+
+    entries = view.root.get_by_role("group", name="Legend").get_by_role("button")
+    more = view.root.get_by_role("button", name=re.compile(r"^\d+ more$"))
+    more.scroll_into_view_if_needed()
+    hidden = int(more.inner_text().split()[0])
+    expect(entries.nth(entries.count() - hidden - 1)).to_be_in_viewport()
+    expect(entries.nth(entries.count() - hidden)).not_to_be_in_viewport(ratio=0.1)
+    more.click()
+    view.button("Fewer").scroll_into_view_if_needed()
+    expect(entries.last).to_be_in_viewport()
+    view.page.set_viewport_size({"width": 1280, "height": 1000})
+
+
 def test_a_cohort_is_described_split_and_merged(view, notebook):
     cohorts = view.tab("Cohorts")
     count = notebook.python("widget.model.n_cohorts_")

@@ -83,6 +83,8 @@ def _replayable(
         return [*given, *(["cannot_link", list(pair), {}] for pair in links), *ending]
     kept, named = [], set()
     for step in steps:
+        if {"move", "merge"} & {*(ways := step[2].get("on_conflict", ()))}:
+            step[2] = {"on_conflict": [*ways, "unlink"]}  # which these two used to imply
         if step[0] == "must_link" or (step[0] == "rename" and step[1][0] in named):
             named.add(step[1][1])
         elif step[0] == "rename":

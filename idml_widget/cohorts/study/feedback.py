@@ -31,6 +31,13 @@ def keyed(pairs: Iterable[Sequence[Side]]) -> Pairs:
     return found
 
 
+def _ask_to_unlink(lost: Sequence[tuple[Side, Side]], cause: str, ways: Collection[str]) -> None:
+    if lost and "unlink" not in ways:
+        a, b = map(describe, lost[0])
+        what = "the cannot-link" if len(lost) == 1 else f"it and {len(lost) - 1} more"
+        raise LinkConflict(cause.format(a=a, b=b) + ".", {"unlink": f"Remove {what}"})
+
+
 @dataclass(frozen=True, eq=False)
 class Feedback:
     """Groups share no patient and none is empty; no cannot-link contradicts a group."""
@@ -87,6 +94,10 @@ class Feedback:
         """The far side of each of a group's cannot-links."""
         return [b if _key(a) == name else a for key, (a, b) in self.pairs.items() if name in key]
 
+    def links_among(self, names: Collection[str]) -> list[tuple[Side, Side]]:
+        """The cannot-links that have one of these groups on both sides."""
+        return [pair for key, pair in self.pairs.items() if key <= {*names}]
+
     def must_link(
         self, rows: Rows, name: str, ways: Collection[str] = (), lasso: bool = False
     ) -> "Feedback":
@@ -97,11 +108,20 @@ class Feedback:
             rows = np.setdiff1d(rows, settled)
         others = {other: n for other, n in self.overlaps(rows).items() if other != name}
         if not others or "move" in ways:
+            emptied = [other for other, n in others.items() if n == len(self.groups[other])]
+            lost = [(other, side) for other in emptied for side in self.apart_from(other)]
+            _ask_to_unlink(
+                lost, "Moving them would empty {a}, and end its cannot-link with {b}", ways
+            )
             return self._joined(rows, name, ways, lasso)
         if "skip" in ways:
             held_rows = np.concatenate([self.groups[other] for other in others])
             return self._joined(np.setdiff1d(rows, held_rows), name, ways, lasso)
         if "merge" in ways:
+            between = self.links_among([*others, name])
+            _ask_to_unlink(
+                between, "Merging would join {a} and {b}, which have a cannot-link", ways
+            )
             return self.merge(others, name).must_link(rows, name, ways, lasso)
         held = ", ".join(f"{counted(n, 'patient')} in {other!r}" for other, n in others.items())
         raise LinkConflict(

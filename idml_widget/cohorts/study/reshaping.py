@@ -38,12 +38,17 @@ def rename(study: Study, old: str, new: str) -> Study:
 
 def merge(study: Study, cohorts: list[str]) -> Study:
     """One cohort under the first name. The groups that these cohorts hold become one too."""
-    rows = np.concatenate([_cohort(study, cohort) for cohort in cohorts])
+    names = merged_names(study, cohorts)
     if not 2 <= len(cohorts) == len(set(cohorts)):
         raise ValueError("Name two or more different cohorts to merge.")
+    return _resized(_pooled(study, names, cohorts[0]), 1 - len(cohorts)).coloured()
+
+
+def merged_names(study: Study, cohorts: list[str]) -> set[str]:
+    """These cohorts, and the groups that they hold."""
+    rows = np.concatenate([_cohort(study, cohort) for cohort in cohorts])
     held = [n for n, members in study.learned.groups.items() if np.isin(members, rows).mean() > 0.5]
-    merged = _pooled(study, {*cohorts, *held}, cohorts[0])
-    return _resized(merged, 1 - len(cohorts)).coloured()
+    return {*cohorts, *held}
 
 
 def split(study: Study, cohort: str) -> Study:

@@ -130,6 +130,7 @@ class BridgeWidget(anywidget.AnyWidget):
         # Twice over, since a job that starts another may end between two reads.
         running = [worker.progress for worker in self._workers * 2]
         progress = next((progress for progress in running if progress is not None), None)
+        poll = progress is not None
         error = next((worker.error for worker in self._workers if worker.error), None)
         failure = Section((error,), lambda: error and plain_words(error))
         sections = {}
@@ -140,7 +141,11 @@ class BridgeWidget(anywidget.AnyWidget):
                 self._versions[name] = (section.sources, version)
             if have.get(name) != version:
                 sections[name] = {"version": version, "value": section.build()}
-        return {"progress": progress and vars(progress), "sections": sections}
+        return {"progress": progress and vars(progress), "poll": poll, "sections": sections}
+
+    @command
+    def _ping(self) -> None:
+        """Lets a view find out whether the kernel is still there."""
 
     @command
     def _plotly_js(self) -> NDArray[np.uint8]:

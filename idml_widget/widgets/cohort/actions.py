@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idml_widget.cohorts.learning.aspects import weigh_aspects
-from idml_widget.cohorts.model import CohortModel, checked_count
-from idml_widget.widgets.bridge.conflicts import Conflict, conflict_of
+from idml_widget.cohorts.model import MOST_COHORTS, CohortModel, checked_count
+from idml_widget.cohorts.study.conflicts import WAYS_OUT
+from idml_widget.cohorts.study.names import numbered
+from idml_widget.cohorts.study.reshaping import merged_names
+from idml_widget.widgets.bridge.conflicts import Conflict, conflict_of, question
 from idml_widget.widgets.bridge.widget import command
 
 Rows = NDArray[np.int32]
@@ -20,11 +23,23 @@ class Actions:
 
     @command
     def must_link(
-        self, rows: Rows, group: str | None, ways: list[str], because: Sequence[str] = ()
+        self,
+        rows: Rows,
+        group: str | None,
+        ways: list[str],
+        because: Sequence[str] = (),
+        new: bool = False,
     ) -> Conflict:
         """With no name, a new group: one that overlaps another must not silently join it."""
         now = self.model.snapshot()
         ids, name = now.ids(rows), group or now.study.unused_group_name()
+        if new and name in now.study.feedback.groups and "add" not in ways:
+            other = numbered(name, {*now.study.feedback.groups, *now.study.names}, start=2)
+            if "number" not in ways:
+                offers = {"add": "Add them to it", "number": f"Make the group {other!r}"}
+                return question(f"There is already a group named {name!r}.", offers)
+            name = other
+        ways = [way for way in ways if way in WAYS_OUT]
         reasons = [*now.reasons_.get(name, ()), *because] or None
         return conflict_of(
             lambda: self.model.must_link(ids, name, because=reasons, on_conflict=ways)
@@ -76,11 +91,24 @@ class Actions:
         self.model.split(cohort)
 
     @command
-    def merge(self, cohorts: list[str]) -> None:
+    def merge(self, cohorts: list[str], ways: list[str]) -> Conflict:
+        study = self.model.snapshot().study
+        between = study.feedback.links_among(merged_names(study, cohorts))
+        if between and "unlink" not in ways:
+            a, b = between[0]
+            return question(
+                f"{a!r} and {b!r} have a cannot-link.", {"unlink": "Remove it and merge"}
+            )
         self.model.merge(*cohorts)
+        return None
 
     @command
     def count_cohorts(self, n: int | None) -> None:
+        if n is not None and n not in range(1, MOST_COHORTS + 1):
+            raise ValueError(
+                f"The number of cohorts is a whole number from 1 to {MOST_COHORTS}. "
+                "Leave it empty to have it chosen."
+            )
         self.model.set_params(n_cohorts=checked_count(n, len(self.model.journeys_)))
 
     @command

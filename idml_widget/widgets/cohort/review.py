@@ -21,10 +21,22 @@ class Review:
         self.model = model
 
     @command
-    def next_to_review(self, among: NDArray[np.int32]) -> dict[str, Any] | None:
-        """The patient whose answer was just undone, or else one whose answer would teach most."""
+    def next_to_review(
+        self, among: NDArray[np.int32], showing: int | None = None
+    ) -> dict[str, Any] | None:
+        """The patient whose answer was just undone, the one `showing`, or one who would teach most.
+
+        The one on show stays until answered for, so that a round's end never swaps the patient.
+        """
         now = self.model.snapshot()
+        linked = now.study.feedback.links.linked(len(now.journeys))
         if (row := _undone(now)) is None or row not in among:
+            row = (
+                showing
+                if showing is not None and showing in among and not linked[showing]
+                else None
+            )
+        if row is None:
             offered = now.suggest(_QUEUE, now.ids(among)).index if len(among) else []
             if not len(offered):
                 return None

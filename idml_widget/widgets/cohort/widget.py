@@ -168,8 +168,8 @@ class CohortWidget(BridgeWidget):
 
     @command
     def _filter_by(self, query: str) -> None:
+        self._filter = None  # also if the query is refused: the box no longer shows the old one
         if not query.strip():
-            self._filter = None
             return
         rows = self._journeys.rows(self._model.matching(query))
         self._filter = {"query": query, "rows": rows.astype(np.int32)}
@@ -205,6 +205,7 @@ class CohortWidget(BridgeWidget):
         points, by_umap = layout.stand_in()
         current = layout.points is points
         return shown | {
+            "subject": Section((study.feedback, selected, filtered), lambda: None),
             "truths": Section((journeys,), lambda: _truths(journeys)),
             "aspects": Section(
                 (journeys, now.aspects, truth), lambda: sections.aspects(now, truth)

@@ -1,6 +1,8 @@
 import { newestOnly } from "../../bridge/kernel";
+import { link } from "../../ui/conflicts";
 import { button, menu } from "../../ui/controls";
 import { fill, h, plural } from "../../ui/dom";
+import { numberIn, tie } from "../../ui/field";
 import { explain, patientCount } from "../actions";
 import { rowsWhere } from "../rows";
 import type { App, Class } from "../state";
@@ -15,11 +17,10 @@ export function cohortsPanel(app: App): HTMLElement {
     min: 1,
     placeholder: "auto",
     class: "idml-number",
-    onchange: () => app.act("count_cohorts", { n: wanted.value ? wanted.valueAsNumber : null }),
   });
-  app.store.watch(["standing"], () => {
-    wanted.value = String(state.standing?.wantedCohorts ?? "");
-  });
+  const saved = () => String(state.standing?.wantedCohorts ?? "");
+  const send = () => app.act("count_cohorts", { n: numberIn(wanted) });
+  app.store.watch(["standing"], tie(app, wanted, saved, send));
   app.store.watch(
     ["cohorts"],
     newestOnly(async () => {
@@ -37,31 +38,39 @@ export function cohortsPanel(app: App): HTMLElement {
   return h("div", {}, h("label", { class: "idml-row" }, label, wanted), aspects(app), cards);
 }
 
-function cohortCard(app: App, { name, colour, size }: Class, index: number): HTMLElement {
+function cohortCard(app: App, cohort: Class, index: number): HTMLElement {
+  const { name, size } = cohort;
   const { cohorts, descriptions, training } = app.store.state;
   const about = descriptions?.get(name);
   const others = cohorts?.list.map((other) => other.name).filter((other) => other !== name) ?? [];
   const members = () => rowsWhere(patientCount(app), (row) => cohorts?.of[row] === index);
+  const keyed = (what: string) => ({ "data-key": `${what} ${name}` });
   return card(
     app,
-    { name, colour },
-    button(plural(size, "patient"), () => explain(app, members()), { class: "idml-link" }),
+    cohort,
+    button(plural(size, "patient"), () => explain(app, members()), {
+      class: "idml-link",
+      ...keyed("explain"),
+    }),
     about &&
       about !== name &&
       h(
         "div",
         { class: "idml-row" },
         h("span", { class: "idml-hint idml-clip idml-grow", title: about }, `Marked by: ${about}`),
-        button("Use as name", () => app.act("rename", { old: name, new: about }), {
+        button("Use as name", () => app.act("rename", { old: cohort.name, new: about }), {
           class: "idml-link",
         }),
       ),
     h(
       "div",
       { class: "idml-row" },
-      button("Split", () => app.act("split", { cohort: name }), { disabled: training }),
+      button("Split", () => app.act("split", { cohort: cohort.name }), {
+        disabled: training,
+        ...keyed("split"),
+      }),
       menu("Merge with…", training ? [] : others, (other) =>
-        app.act("merge", { cohorts: [name, other] }),
+        link(app, "merge", { cohorts: [name, other] }),
       ),
     ),
   );

@@ -99,7 +99,7 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
     [
       group.answered > 0 && h("small", {}, `${group.answered} answered`),
       button(plural(rows.length, "patient"), () => explain(app, rows), keyed("explain")),
-      iconButton("trash", `Remove ${name}`, () => app.act("remove_group", { group: name })),
+      iconButton("trash", `Remove ${name}`, () => app.act("remove_group", { group: group.name })),
     ],
     (far.length > 0 || unlinked.length > 0) &&
       h(
@@ -129,7 +129,7 @@ function groupCard(app: App, group: Group, all: Group[], apart: Sections["groups
         { class: "idml-row" },
         h("span", { class: "idml-strays" }, plural(strays.length, "likely stray")),
         button("Show", () => select(app, strays), keyed("show")),
-        button("Drop", () => app.act("drop_strays", { group: name }), keyed("drop")),
+        button("Drop", () => app.act("drop_strays", { group: group.name }), keyed("drop")),
       ),
   );
 }

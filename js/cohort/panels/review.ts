@@ -1,4 +1,3 @@
-import { newestOnly } from "../../bridge/kernel";
 import { link } from "../../ui/conflicts";
 import { button, hint, swatch } from "../../ui/controls";
 import { type Child, fill, h, percent } from "../../ui/dom";
@@ -24,18 +23,25 @@ export function reviewPanel(app: App): HTMLElement {
     h("div", { class: "idml-stack" }),
   ];
   const skipped = { teaching: new Set<number>(), auditing: new Set<number>() };
-  let keys: Record<string, () => void> = {};
+  let keys: Record<string, () => unknown> = {};
+  /** Answers and new cards take turns, so that each key press meets the card after the last. */
+  let turn: Promise<unknown> = Promise.resolve();
+  let refusals = 0;
+  const inTurn = (run: () => Promise<unknown>) => {
+    turn = turn.then(run).catch(app.fail);
+    return turn;
+  };
 
   const nextCard = () => {
     if (!state.auditing) {
       const among = shownRows(app, (row) => !skipped.teaching.has(row));
-      return app.read<Card | null>("next_to_review", { among });
+      return app.read<Card | null>("next_to_review", { among, showing: state.reviewing ?? null });
     }
     if (!state.audit?.current) return null;
     return app.read<Card | null>("next_to_audit", { skipped: [...skipped.auditing] });
   };
 
-  const refresh = newestOnly(async () => {
+  const load = async () => {
     const { auditing } = state;
     const card = await nextCard();
     const { audit } = state;
@@ -48,19 +54,37 @@ export function reviewPanel(app: App): HTMLElement {
       fill(body, answers(card.row), evidence(app, card), journey(card.journey), visits(app, card));
     else if (!auditing) fill(body, hint("Nobody is left to review."));
     else fill(body, audit && audit.open < audit.size ? auditResults(app, audit) : auditOffer(app));
-  });
+  };
+  let stale = false;
+  const loadIfStale = async () => {
+    if (!stale) return;
+    stale = false;
+    await load();
+  };
+  const refresh = () => {
+    stale = true;
+    void inTurn(loadIfStale);
+  };
+
+  const press = (key: string) => {
+    const before = refusals;
+    return inTurn(async () => {
+      // After a question or an error the same patient stays, and the key was meant for the next.
+      const answer = Object.hasOwn(keys, key) && before === refusals && keys[key];
+      if (!answer) return;
+      if ((await answer()) === undefined) refusals++;
+      stale = true;
+      await loadIfStale();
+    });
+  };
 
   const answers = (row: number): Child => {
     const { auditing } = state;
-    const choice = (key: string, label: Child, run: () => Promise<unknown> | unknown) => {
-      const once = async () => {
-        keys = {}; // a second key press must not answer for the same patient
-        await run();
-        refresh();
-      };
-      keys[key] = once;
+    const choice = (key: string, label: Child, run: () => unknown) => {
+      keys[key] = run;
       const more = { "aria-keyshortcuts": key, "data-key": key };
-      return button([key.length === 1 && h("kbd", {}, key.toUpperCase()), label], once, more);
+      const shown = [key.length === 1 && h("kbd", {}, key.toUpperCase()), label];
+      return button(shown, () => press(key), more);
     };
     const give = (name: string | null, fresh = false) =>
       auditing
@@ -93,7 +117,8 @@ export function reviewPanel(app: App): HTMLElement {
   app.root.addEventListener("keydown", (event) => {
     const typing = (event.target as HTMLElement).matches("input, select");
     const chord = event.ctrlKey || event.metaKey || event.altKey;
-    if (state.tab === "Review" && !typing && !chord) keys[event.key.toLowerCase()]?.();
+    if (state.tab !== "Review" || typing || chord || event.repeat) return;
+    void press(event.key.toLowerCase());
   });
   whenOpen(app, "Review", ["cohorts", "filter", "groups", "audit", "auditing"], refresh);
   const top = h("div", { class: "idml-row" }, title, h("div", { class: "idml-modes" }, modes));

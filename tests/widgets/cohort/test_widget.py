@@ -92,7 +92,7 @@ def test_changes_in_a_cell_reach_the_view(show):
     view.messages.clear()
     widget.selection = journeys().ids[[5, 3]]
     assert view.messages == [({"changed": True}, None)]
-    assert view.sync() == {"selection"}
+    assert view.sync() == {"selection", "subject"}
     assert view.state["selection"].tolist() == [3, 5]
 
     widget.model.must_link(widget.selection, "mine")
@@ -269,3 +269,42 @@ def test_closing_a_widget_ends_its_workers():
     widget.retrain()
     widget.close()
     assert not any(isinstance(thread, WorkerThread) for thread in threading.enumerate())
+
+
+def test_a_used_name_and_a_cannot_link_in_the_way_are_questions(show):
+    widget, view = show(teach(fitted(), "disease").refine())
+    model = widget.model
+    links, copd = model.cannot_links_, journeys().rows(model.groups_["COPD"]).astype(np.int32)
+    new = {"rows": rows(598, 599), "group": "COPD", "new": True}
+    assert list(view.call("must_link", **new, ways=[])["waysOut"]) == ["add", "number"]
+    assert view.call("must_link", **new, ways=["number"]) is None
+    assert [len(model.groups_[name]) for name in ("COPD", "COPD 2")] == [30, 2]
+
+    for name, arguments in [
+        ("must_link", {"rows": copd, "group": "COPD 2", "ways": ["move"]}),
+        ("must_link", {"rows": copd[:3], "group": "diabetes", "ways": ["merge"]}),
+        ("merge", {"cohorts": ["diabetes", "COPD"], "ways": []}),
+    ]:
+        assert "cannot-link" in view.call(name, **arguments)["cause"]
+        assert model.cannot_links_ == links
+        assert view.call(name, **arguments | {"ways": [*arguments["ways"], "unlink"]}) is None
+        assert "COPD" not in model.groups_
+        model.undo()
+
+
+def test_a_refused_filter_leaves_none_in_force(show):
+    _, view = show(fitted())
+    view.call("filter_by", query="course=stable")
+    with pytest.raises(Refused):
+        view.call("filter_by", query="coarse=stable")
+    view.sync()
+    assert view.state["filter"] is None
+
+
+def test_a_round_does_not_swap_the_patient_under_review(show):
+    widget, view = show(teach(fitted(), "disease"))
+    everyone = rows(*range(600))
+    row = view.call("next_to_review", among=everyone)["row"]
+    widget.model.refine()
+    assert view.call("next_to_review", among=everyone)["row"] != row
+    assert view.call("next_to_review", among=everyone, showing=row)["row"] == row
