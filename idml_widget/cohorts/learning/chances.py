@@ -91,7 +91,8 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
     grid = np.meshgrid(np.linspace(-1.5, 2, 6), np.linspace(at[0], at[-1] + 1, 60), MISSED)
     drift, middle, missed = (axis.reshape(-1, 1) for axis in grid)
     slope, top = (1.3 + 2.6 * clear) * np.exp(drift), (0.75 + 0.25 * clear) * (1 - missed)
-    curves = top * expit(slope * (at - middle))
+    alike = len(MISSED)  # successive curves that rise in the same way
+    curves = top * expit(slope[::alike] * (at - middle[::alike])).repeat(alike, axis=0)
     curves = np.clip(curves + missed / (1 - missed) * (curves @ shares)[:, None], 1e-5, 0.999)
     sizes = curves @ shares
 
@@ -109,7 +110,9 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
         # A lasso stands for all who score nearer to it than to the average patient.
         usual, width = max((scores > 0.45 * own[lassoed].mean()).mean(), usual / 10), 0.47
     width += (yes.sum() + no.sum()) / 60
-    fit = np.log(curves) @ (yes + sought) + np.log1p(-curves) @ no - sought.sum() * np.log(sizes)
+    members, others = np.flatnonzero(yes + sought), np.flatnonzero(no)
+    fit = np.log(curves[:, members]) @ (yes + sought)[members] - sought.sum() * np.log(sizes)
+    fit += np.log1p(-curves[:, others]) @ no[others]
     prior = (np.log(sizes / usual) / width) ** 2 + (2 * drift**2 + 10 * clear * missed).ravel()
     chance = softmax(fit - prior / 2) @ curves
     # The cut with the best expected F1 score lies at half of that score (Lipton et al. 2014).

@@ -1,6 +1,7 @@
 """Telling a lasso from patients picked one by one, and finding its strays."""
 
 import numpy as np
+import torch
 from scipy.stats import norm
 from sklearn.metrics import euclidean_distances
 
@@ -21,7 +22,7 @@ def is_lasso(embedding: Floats, rows: Ints) -> bool:
 
     def nearest(to: Ints, count: int) -> Ints:
         distances = euclidean_distances(points[to], points, squared=True)
-        return np.argpartition(distances, min(count, len(points) - 1), axis=1)[:, :count]
+        return torch.from_numpy(distances).topk(min(count, len(points)), largest=False)[1].numpy()
 
     def cohesion(members: Ints) -> float:
         """How many members lie among a member's nearest, beyond what chance puts there."""

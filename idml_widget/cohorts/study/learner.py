@@ -70,18 +70,17 @@ class Learner:
         """Chances and claims [patients, groups], from the patients' journeys alone."""
         if not classes.groups:
             return (np.zeros((len(who.patients), 0), np.float32),) * 2
-        return self._classifier(classes, exhaustive)(who.patients, _marks(classes, who.features))
-
-    def _classifier(self, classes: Feedback, exhaustive: bool) -> Classifier:
-        last = self._last
+        own, last = self.own, self._last
         if last[:2] != (classes, exhaustive):
             marks = _marks(classes, self.features)
             fitted = fit_classifier(
-                self.basis.space, self.own.patients, marks, classes.links, exhaustive
+                self.basis.space, own.patients, marks, classes.links, exhaustive
             )
-            last = self._last = classes, exhaustive, fitted
+            last = self._last = classes, exhaustive, fitted, fitted(own.patients, marks)
         classifier: Classifier = last[2]
-        return classifier
+        if who.patients is own.patients:
+            return last[3][0], last[3][1]
+        return classifier(who.patients, _marks(classes, who.features))
 
 
 def _marks(classes: Feedback, features: Features) -> Floats:
