@@ -1,5 +1,6 @@
 """Long jobs as generators, so that one piece of logic serves both a script and a widget."""
 
+import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -25,7 +26,8 @@ def finish(job: Job[T], *, verbose: bool = False) -> T:
     """Run a job to its end. If `verbose`, a stage that lasts over half a second gets a bar."""
     from tqdm import tqdm
 
-    bar = None
+    # A notebook paints stderr pink, and keeps the band once the bar is erased.
+    bar, stream = None, sys.stdout if "ipykernel" in sys.modules else sys.stderr
     try:
         while True:
             progress = next(job)
@@ -41,6 +43,7 @@ def finish(job: Job[T], *, verbose: bool = False) -> T:
                     bar_format=look,
                     delay=0.5,
                     leave=False,
+                    file=stream,
                 )
             bar.update(progress.done - bar.n)
     except StopIteration as end:

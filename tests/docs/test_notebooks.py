@@ -32,7 +32,7 @@ def test_run_all_is_clean(path, tmp_path):
     assert not any(cell.get("outputs") for cell in notebook.cells), "commit it without outputs"
     outputs = [out for cell in run(notebook, tmp_path).cells for out in cell.get("outputs", ())]
     assert outputs
-    assert not [out["text"] for out in outputs if "Warning" in out.get("text", "")]
+    assert not [out["text"] for out in outputs if out.get("name") == "stderr"]  # a pink band
 
 
 def test_saved_widget_state_is_small_and_holds_no_id_or_code(tmp_path):
@@ -42,3 +42,14 @@ def test_saved_widget_state_is_small_and_holds_no_id_or_code(tmp_path):
     assert len(widgets) == 2
     assert all(len(json.dumps(model)) < 200_000 for model in widgets)
     assert "MARKER" not in nbformat.writes(notebook)
+
+
+def test_a_progress_bar_shows_and_leaves_no_pink_band(tmp_path):
+    cell = (
+        "import time; from idml_widget.progress import Progress, finish\n"
+        "finish((time.sleep(0.3) or Progress('Slow', n, 3) for n in range(3)), verbose=True)"
+    )
+    notebook = run(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)]), tmp_path)
+    outputs = notebook.cells[0].outputs
+    assert {out["name"] for out in outputs} == {"stdout"}
+    assert "Slow" in "".join(out["text"] for out in outputs)
