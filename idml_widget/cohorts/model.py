@@ -36,7 +36,7 @@ class CohortModel(FeedbackMethods):
         By default the LSTM's embedding is one of several views of a journey. False leaves it out.
         "only" uses it alone, and retrains it on the links in each round.
     device
-        A torch device. "auto" takes a CUDA GPU if there is one.
+        The torch device for the LSTM. "auto" is the CPU, since the GPU path is untried.
     random_state
         The same seed and feedback give the same cohorts. None draws a new seed at each `fit`.
     verbose
@@ -109,7 +109,8 @@ class CohortModel(FeedbackMethods):
     def refine_steps(self) -> Job[None]:
         """`refine` as a generator of progress. Closing it early changes nothing."""
         now = self.snapshot()
-        weigh_aspects(now.journeys, now.aspects)
+        if now.aspects != now.study.round.learner.aspects:
+            weigh_aspects(now.journeys, now.aspects)
         count = checked_count(now.wanted_cohorts, len(now.journeys))
         swap_in = yield from rounds.next_round(
             now.study, {"n_cohorts": count, "aspects": _plain(now.aspects)}
@@ -151,7 +152,7 @@ def checked_count(n_cohorts: int | None, n_patients: int) -> int | None:
 
 def _device(name: str) -> str:
     if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        return "cpu"
     try:
         torch.empty(0, device=name)
     except (RuntimeError, AssertionError) as error:
