@@ -7,13 +7,18 @@ from typing import Any, Literal, Self
 
 import torch
 
+from idml_widget.cohorts.criteria.definition import designed
 from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.learning.aspects import weigh_aspects
 from idml_widget.cohorts.methods.feedback import FeedbackMethods
 from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.saving import feedback_file, study_file
-from idml_widget.cohorts.study import rounds
-from idml_widget.data.journeys import Journeys, checked_journeys
+from idml_widget.cohorts.saving.fingerprint import Fingerprint
+from idml_widget.cohorts.study import rounds, updating
+from idml_widget.cohorts.study.state import Study
+from idml_widget.data.columns.ids import id_texts
+from idml_widget.data.journeys import Journeys, checked_journeys, design
+from idml_widget.data.summary import warn
 from idml_widget.progress import Job, finish
 from idml_widget.storage import FilePath
 
@@ -87,6 +92,16 @@ class CohortModel(FeedbackMethods):
         finish(self.refine_steps(), verbose=self.verbose)
         return self
 
+    def update(self, journeys: Journeys, *, drop_absent: bool = False) -> Self:
+        """Take in a newer extract, and run a round. Feedback and names stay; see `moves_`.
+
+        The extract may hold everything, or only what is new: see `Journeys.updated`. It first takes
+        those of the study's `around`, `without` and `only` that it has not taken. With
+        `drop_absent`, patients whom it lacks leave the study, with what was said of them.
+        """
+        finish(self.update_steps(journeys, drop_absent=drop_absent), verbose=self.verbose)
+        return self
+
     def fit_steps(self, journeys: Journeys) -> Job[None]:
         """`fit` as a generator of progress. Closing it early changes nothing."""
         random_state = secrets.randbits(31) if self.random_state is None else self.random_state
@@ -117,12 +132,35 @@ class CohortModel(FeedbackMethods):
         )
         self._edit(f"round {now.study.round.number + 1}", swap_in)
 
+    def update_steps(self, journeys: Journeys, *, drop_absent: bool = False) -> Job[None]:
+        """`update` as a generator of progress. Closing it early changes nothing."""
+        now = self.snapshot()
+        newer = _newer(now.journeys, checked_journeys(journeys), drop_absent)
+        weigh_aspects(newer, now.aspects)
+        count = checked_count(now.wanted_cohorts, len(newer))
+        places, same = Fingerprint.of(now.journeys).found_in(Fingerprint.of(newer))
+        settings = {"n_cohorts": count, "aspects": _plain(now.aspects)}
+        study = yield from updating.updated(now.study, Features(newer), places, same, settings)
+
+        def swap_in(present: Study) -> Study:
+            if present is not now.study:
+                raise ValueError("The study changed during the update. Update again.")
+            return study
+
+        self._edit("update", swap_in)
+
     @classmethod
-    def replay(cls, path: FilePath, journeys: Journeys, **params: Any) -> Self:
-        """Fit the journeys and repeat exported feedback, round by round."""
+    def replay(cls, path: FilePath, journeys: Journeys, *newer: Journeys, **params: Any) -> Self:
+        """Fit the journeys and repeat exported feedback, round by round.
+
+        `newer` are the extracts that `update` took in. One that is not given is a plain round.
+        """
         settings, calls = feedback_file.read(path)
         model = cls(**settings | params).fit(journeys)
+        extracts = list(newer)
         for call in calls:
+            if call["call"] == "update":
+                call = call | ({"arguments": [extracts.pop(0)]} if extracts else {"call": "refine"})
             getattr(model, call["call"])(*call.get("arguments", ()), **call.get("options", {}))
         return model
 
@@ -131,6 +169,23 @@ class CohortModel(FeedbackMethods):
         """Reopen a study with the journeys it was made from. Loading never runs code."""
         study, params = study_file.load(path, checked_journeys(journeys), _device(device))
         return cls(**study.settings | params, device=device)._begin(Snapshot.of(study))
+
+
+def _newer(own: Journeys, given: Journeys, drop_absent: bool) -> Journeys:
+    data = designed(given.data, own.data.origin, design.steps_of(own.data))
+    if data is None:
+        raise ValueError("The study's around, without and only leave nothing of these journeys.")
+    given = given if data is given.data else Journeys.of(data)
+    present = id_texts(own.ids).isin(id_texts(given.ids))
+    chosen = [any(step.kind == "take" for step in j.data.steps) for j in (own, given)]
+    if chosen == [True, False] and (new := len(given) - int(present.sum())):
+        warn(
+            f"The study's {own.noun}s were chosen by id, and {new:,} others now join them. "
+            "If they should not, choose from the newer journeys with take first."
+        )
+    if drop_absent and not present.any():
+        raise ValueError("These journeys have none of the study's patients. Fit a new model.")
+    return (own.take(own.ids[present]) if drop_absent else own).updated(given)
 
 
 def _plain(aspects: dict[str, float] | None) -> dict[str, float] | None:

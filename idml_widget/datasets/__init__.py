@@ -11,6 +11,7 @@ from idml_widget.datasets.nhds import fetch_nhds2010
 from idml_widget.datasets.physionet2012 import fetch_physionet2012
 from idml_widget.datasets.synthetic_discharges import make_discharges
 from idml_widget.datasets.synthetic_journeys import make_journeys
+from idml_widget.datasets.synthetic_stays import make_stays
 
 __all__ = [
     "JourneyTables",
@@ -21,4 +22,5 @@ __all__ = [
     "fetch_physionet2012",
     "make_discharges",
     "make_journeys",
+    "make_stays",
 ]

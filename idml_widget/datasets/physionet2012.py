@@ -13,9 +13,11 @@ from idml_widget.datasets.journey_tables import JourneyTables, of_stays
 URL = "https://physionet.org/files/challenge-2012/1.0.0/"
 CREDIT = "PhysioNet/CinC Challenge 2012, set A (Silva et al. 2012), under ODC-By."
 
+FOLLOW_UP = 90  # days
+
 _DESCRIPTORS = ["RecordID", "ICUType", "Age", "Gender", "Height"]
 _UNITS = {1: "coronary care", 2: "cardiac surgery recovery", 3: "medical", 4: "surgical"}
-_TITLES = {
+TITLES = {
     "ALP": "Alkaline phosphatase",
     "ALT": "Alanine transaminase",
     "AST": "Aspartate transaminase",
@@ -52,6 +54,7 @@ def fetch_physionet2012(data_home: DataHome = None) -> JourneyTables:
     four hours. The reference labels are `icu_type` and `severity`, the SOFA score in three bands.
     The outcomes are `outcome` in hospital, `stay_days`, and `survival_days` from admission to a
     recorded death, in hospital or later. That is missing for those not known to have died.
+    `died_in_90_days` and `follow_up_days`, for survival curves, take those as alive on day 90.
     """
     folder = Folder(data_home, "physionet2012")
     archive, outcomes = (folder.fetch(URL + n, n) for n in ("set-a.tar.gz", "Outcomes-a.txt"))
@@ -61,7 +64,7 @@ def fetch_physionet2012(data_home: DataHome = None) -> JourneyTables:
         describes = rows["code"].isin(_DESCRIPTORS)
         events = rows[~describes].reset_index(drop=True)
         patients = _patients(rows[describes], pd.read_csv(outcomes, index_col="RecordID"))
-    events.attrs["code_titles"] = dict(_TITLES)
+    events.attrs["code_titles"] = dict(TITLES)
     patients = patients[patients["patient"].isin(events["patient"])].reset_index(drop=True)
     return JourneyTables(of_stays(events), patients, CREDIT, 4)
 
@@ -93,6 +96,7 @@ def _patients(descriptors: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame
     outcomes = outcomes.reindex(known.index)
     sofa = outcomes["SOFA"].where(outcomes["SOFA"] >= 0)
     bands = ["SOFA 0-4", "SOFA 5-9", "SOFA 10+"]
+    survival = outcomes["Survival"].where(outcomes["Survival"] >= 0)
     columns = {
         "icu_type": known["ICUType"].map(_UNITS),
         "severity": pd.cut(sofa, [0, 5, 10, np.inf], right=False, labels=bands),
@@ -101,7 +105,9 @@ def _patients(descriptors: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame
         "sex": known["Gender"].map({0: "female", 1: "male"}),
         "outcome": outcomes["In-hospital_death"].map({0: "survived", 1: "died"}),
         "stay_days": outcomes["Length_of_stay"].where(outcomes["Length_of_stay"] >= 0),
-        "survival_days": outcomes["Survival"].where(outcomes["Survival"] >= 0),
+        "survival_days": survival,
+        "died_in_90_days": survival <= FOLLOW_UP,
+        "follow_up_days": survival.fillna(FOLLOW_UP).clip(upper=FOLLOW_UP),
         "saps": outcomes["SAPS-I"].where(outcomes["SAPS-I"] >= 0),
     }
     return pd.DataFrame(columns).reset_index()

@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
@@ -17,6 +17,7 @@ PALETTE = (
     "#7b66d2", "#999933", "#aa4499", "#44aa99", "#8c6d31", "#cc6677",
 )  # fmt: skip
 GREY = "#9aa0a6"
+_LEGEND_ENTRIES, _LEGEND_LINE = 20, 20  # at most so many, of so many pixels
 
 
 def colour(index: int) -> str:
@@ -24,12 +25,35 @@ def colour(index: int) -> str:
 
 
 def cohort_colour(study: "Study", name: str) -> str:
-    """Once feedback has made some cohorts, the clusters of everyone else are paler."""
-    shade = colour(study.colours[name])
-    if name in study.feedback.groups or not study.taught:
-        return shade
-    own, grey = (bytes.fromhex(code[1:]) for code in (shade, "#b8bcc2"))
+    return shade(*study.look(name))
+
+
+def shade(index: int, pale: bool) -> str:
+    if not pale:
+        return colour(index)
+    own, grey = (bytes.fromhex(code[1:]) for code in (colour(index), "#b8bcc2"))
     return "#" + bytes(round(0.4 * a + 0.6 * b) for a, b in zip(own, grey, strict=True)).hex()
+
+
+def translucent(code: str, opacity: float) -> str:
+    return f"rgba({','.join(map(str, bytes.fromhex(code[1:])))},{opacity})"
+
+
+def shortened(texts: Iterable[str], longest: int) -> list[str]:
+    """Each text cut at its end or, where that would make two alike, where they are the same."""
+    texts = list(texts)
+    cut = [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in texts]
+
+    def telling(text: str, short: str) -> str:
+        alike = {other for other, own in zip(texts, cut, strict=True) if own == short} - {text}
+        if not alike:
+            return short
+        same = max(n for n in range(len(text) + 1) if any(o[:n] == text[:n] for o in alike))
+        head = longest // 2
+        start = max(text.rfind(" ", 0, same) + 1, same - head // 2)
+        return f"{text[: head - 1]}…{shortened([text[start:]], longest - head)[0]}"
+
+    return list(map(telling, texts, cut))
 
 
 def as_text(text: object) -> str:
@@ -50,6 +74,23 @@ def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
     # plotly.js 4 has a button that uploads the chart. An exported figure must not offer it.
     modebar = {"remove": ["sendChartToCloud"]}
     return go.Figure(list(traces), {"template": {"layout": look}, "modebar": modebar, **layout})
+
+
+def with_legend(chart: go.Figure) -> go.Figure:
+    """A legend beside the chart that never scrolls: it says how many entries it has no room for."""
+    entries = [trace for trace in chart.data if trace.showlegend is not False]
+    room = _LEGEND_ENTRIES if len(entries) <= _LEGEND_ENTRIES else _LEGEND_ENTRIES - 1
+    names = shortened((html.unescape(trace.name) for trace in entries), 32)
+    for index, (trace, name) in enumerate(zip(entries, names, strict=True)):
+        trace.update(name=as_text(name), showlegend=index < room)
+    if len(entries) > room:
+        more = f"and {len(entries) - room} more"
+        chart.add_scatter(x=[None], y=[None], name=more, mode="markers", marker={"opacity": 0})
+    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "tracegroupgap": 0}
+    needed = _LEGEND_LINE * min(len(entries), _LEGEND_ENTRIES) + 80
+    if needed > (chart.layout.height or 320):
+        chart.update_layout(height=needed)
+    return chart.update_layout(legend=legend, showlegend=True)
 
 
 def as_json(chart: go.Figure) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idml_widget.cohorts.criteria.code_lists import Codes, codes_of
+from idml_widget.cohorts.criteria.code_lists import codes_of
 from idml_widget.cohorts.criteria.frames import to_pandas
 from idml_widget.cohorts.criteria.plan import Names, Plan, Rules
 from idml_widget.cohorts.explain.features import Features
@@ -44,7 +44,7 @@ class Definition:
         The journeys must have been read with the study's options. They first take those of its
         `steps` that they have not taken yet.
         """
-        data = self._designed(checked_journeys(journeys).data)
+        data = designed(checked_journeys(journeys).data, self.origin, self.steps)
         if data is None:
             return journeys.ids[:0]
         features, included = Features(Journeys.of(data)), np.zeros(len(data.ids), dtype=bool)
@@ -114,36 +114,35 @@ class Definition:
         before, after = (f"<p>{html.escape(text)}</p>" for text in (self.design(), self.summary()))
         return f'<div class="tex2jax_ignore mathjax_ignore">{before}{table}{after}</div>'
 
-    @property
-    def _codes(self) -> Codes:
-        return codes_of(self.origin, self.steps)
-
     def _plan(self, names: dict[str, Any], portable: bool = False) -> Plan:
         if not self.conditions:
             raise ValueError(self.summary())
-        return Plan(self.origin, self.steps, self.conditions, self._codes, Names(**names), portable)
+        codes = codes_of(self.origin, self.steps)
+        return Plan(self.origin, self.steps, self.conditions, codes, Names(**names), portable)
 
-    def _designed(self, data: JourneyData) -> JourneyData | None:
-        """None if no event is left. Journeys with a design of their own are taken as they are."""
-        if _grouping(self.origin) - _grouping(data.origin):
-            raise ValueError("Read these journeys with the study's roll_up= and groups=.")
-        done = [step.words for step in design.steps_of(data)]
-        if done != [step.words for step in self.steps[: len(done)]]:
-            return data
-        for step in self.steps[len(done) :]:
-            choices = step.choices or [c for c in [step.index and step.index.codes] if c]
-            marks = self._codes.marks(choices, data.vocabulary) if choices else None
-            if step.index and data.origin.clock.kind != self.origin.clock.kind:
-                raise ValueError(
-                    f"The study's times were {self.origin.clock.kind}s; these are not."
-                )
-            try:
-                data = design.take_step(data, step, marks)
-            except NoMatchError:
-                if step.index and step.index.of == "given":
-                    raise ValueError("Align these journeys first, with around(times).") from None
-                return None
+
+def designed(data: JourneyData, origin: Origin, steps: tuple[Step, ...]) -> JourneyData | None:
+    """The journeys after a study's steps that they have yet to take; None if no event is left.
+
+    Journeys with a design of their own are taken as they are.
+    """
+    if _grouping(origin) - _grouping(data.origin):
+        raise ValueError("Read these journeys with the study's roll_up= and groups=.")
+    done = [step.words for step in design.steps_of(data)]
+    if done != [step.words for step in steps[: len(done)]]:
         return data
+    for step in steps[len(done) :]:
+        choices = step.choices or [c for c in [step.index and step.index.codes] if c]
+        marks = codes_of(origin, steps).marks(choices, data.vocabulary) if choices else None
+        if step.index and data.origin.clock.kind != origin.clock.kind:
+            raise ValueError(f"The study's times were {origin.clock.kind}s; these are not.")
+        try:
+            data = design.take_step(data, step, marks)
+        except NoMatchError:
+            if step.index and step.index.of == "given":
+                raise ValueError("Align these journeys first, with around(times).") from None
+            return None
+    return data
 
 
 def _grouping(origin: Origin) -> set[str]:

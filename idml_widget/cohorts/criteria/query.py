@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -27,13 +27,38 @@ _SUMMARY = re.compile(rf"(?is)({'|'.join(_SUMMARIES)})(?:\s*\((.+)\)|\s+(.+))")
 _MOST_LABELS = 50
 
 
+Quantity = tuple[pd.Series, int | None, str]
+"""A value for each patient and, for a measurement, its row of the vocabulary and its summary."""
+
+
+@dataclass
+class Match:
+    """Who meets a query, and what it read."""
+
+    met: Mask
+    known: Mask
+    """Who has every attribute and measurement that it compares."""
+    codes: Mask
+    attributes: set[str] = field(default_factory=set)
+    rivals: list[str] = field(default_factory=list)
+    """Where a word fits several attributes, and they disagree: a query for each."""
+
+
 def matching(features: Features, query: str) -> Mask:
     """Whether each patient meets a query."""
+    return examine(features, query).met
+
+
+def examine(features: Features, query: str) -> Match:
     search = _Search(features)
-    matches = np.ones(len(features.journeys), dtype=bool)
     for clause in parse(query, search):
-        matches &= search.clause(clause)
-    return matches
+        search.match.met &= search.clause(clause)
+    return search.match
+
+
+def quantity_named(features: Features, name: str) -> Quantity | None:
+    """An attribute, or a measurement such as "Lactate" or "max(Lactate)"; None if it is neither."""
+    return _Search(features).quantity(name)
 
 
 class _Search:
@@ -43,9 +68,11 @@ class _Search:
         self._features, self._codes = features, features.journeys.data.catalog
         self._attributes = features.journeys.attributes
         self.has_name = self._codes.has_name
+        everyone = np.ones(len(self._attributes), bool)
+        self.match = Match(everyone, everyone.copy(), np.zeros(len(self._codes.table), bool))
 
     def has_subject(self, text: str) -> bool:
-        return self._codes.has_subject(text) or self._quantity(text) is not None
+        return self._codes.has_subject(text) or self.quantity(text) is not None
 
     def has_compound(self, text: str) -> bool:
         if self._codes.has_compound(text) or self._attribute(text) is not None:
@@ -71,6 +98,7 @@ class _Search:
             coded = clause.terms
         found = self._codes.clause(replace(clause, terms=coded))
         warn(self._codes.blind_spot([found]))
+        self.match.codes |= found.marks
         held = self._features.blocks[0].values[:, np.flatnonzero(found.marks)]
         return (met | (np.diff(held.indptr) > 0)) != clause.negated
 
@@ -80,8 +108,8 @@ class _Search:
             return self._labelled(term.choices[0])
         if self._codes.has_name(str(term)):
             return None
-        if (column := self._quantity(term.subject)) is not None:
-            return self._compared(column, term)
+        if (found := self.quantity(term.subject)) is not None:
+            return self._compared(self._read(*found[:2]), term)
         if self._codes.has_subject(term.subject) and term.sign in ("=", "!="):
             return None
         measured = self._features.journeys.vocabulary.query("measured")["name"]
@@ -95,13 +123,27 @@ class _Search:
             and self._codes.term(Term(None, "=", [text]))
         ):
             return None
-        hits = []
+        found = []
         for _, column in self._attributes.items():
             level, levels = categories(column)
             if len(levels) <= _MOST_LABELS:
                 marks = _catalog_of(column, level, levels).labelled(text)
-                hits += [np.append(marks, False)[level]] if marks.any() else []
-        return np.asarray(np.any(hits, axis=0)) if hits else None
+                if marks.any():
+                    found.append((column, levels[marks.argmax()], np.append(marks, False)[level]))
+        # A value that is spelt so comes before a yes that is only named so.
+        found = [one for one in found if fold(one[1]) == fold(text)] or found
+        hits = {f"{self._read(column, None).name}={value}": met for column, value, met in found}
+        if len({met.tobytes() for met in hits.values()}) > 1:
+            self.match.rivals = list(hits)
+        return np.asarray(np.any([*hits.values()], axis=0)) if hits else None
+
+    def _read(self, column: pd.Series, code: int | None) -> pd.Series:
+        self.match.known &= column.notna().to_numpy()
+        if code is None:
+            self.match.attributes.add(str(column.name))
+        else:
+            self.match.codes[code] = True
+        return column
 
     def _attribute(self, name: str) -> pd.Series | None:
         alike = sorted(
@@ -109,10 +151,10 @@ class _Search:
         )
         return self._attributes[alike[0]] if alike else None
 
-    def _quantity(self, subject: str) -> pd.Series | None:
+    def quantity(self, subject: str) -> Quantity | None:
         """An attribute; or a measurement's mean, or its least or greatest reading."""
         if (column := self._attribute(subject)) is not None:
-            return column
+            return column, None, ""
         readings = [("mean", subject)]
         if parts := _SUMMARY.fullmatch(subject):
             readings.insert(
@@ -120,7 +162,7 @@ class _Search:
             )
         for summary, name in readings:
             if (code := self._measurement(name.strip())) is not None:
-                return self._features.of_readings(code)[summary].rename(subject)
+                return self._features.of_readings(code)[summary].rename(subject), code, summary
         return None
 
     def _measurement(self, name: str) -> int | None:

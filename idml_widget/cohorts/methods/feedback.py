@@ -224,7 +224,10 @@ class FeedbackMethods(Results, BaseEstimator):
     def _move(self, move: Callable[[UndoHistory], UndoHistory]) -> Self:
         with _editing:
             now = self.snapshot()
-            self._now = replace(now, undo_history=move(now.undo_history))
+            moved, features = move(now.undo_history), now.features
+            if moved.study.updates != now.study.updates:  # it is a study of other journeys
+                features = moved.study.round.learner.features
+            self._now = replace(now, undo_history=moved, features=features)
         self._announce()
         return self
 

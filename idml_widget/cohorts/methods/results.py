@@ -10,7 +10,8 @@ from idml_widget.cohorts.criteria.as_records import as_records
 from idml_widget.cohorts.explain import agreement
 from idml_widget.cohorts.learning import guidance
 from idml_widget.cohorts.learning.aspects import weigh_aspects
-from idml_widget.cohorts.methods.explanations import Explanations, Patients
+from idml_widget.cohorts.methods.analyses import Analyses
+from idml_widget.cohorts.methods.explanations import Patients
 from idml_widget.cohorts.saving import feedback_file, study_file
 from idml_widget.cohorts.study import new_patients
 from idml_widget.cohorts.study.cohorts import Cohorts
@@ -22,7 +23,7 @@ from idml_widget.spreadsheet import csv_bytes
 from idml_widget.storage import FilePath, replacing
 
 
-class Results(Explanations):
+class Results(Analyses):
     """The cohorts and the feedback by patient id, for other patients, and as files."""
 
     @property
@@ -134,7 +135,10 @@ class Results(Explanations):
 
     @property
     def moves_(self) -> pd.DataFrame:
-        """The patients who changed cohort in the last round, with `before` and `after`."""
+        """The patients who changed cohort in the last round, with `before` and `after`.
+
+        After `update` the new patients are listed too, with "(new)" before.
+        """
         now = self.snapshot()
         latest = now.study.round
         before = np.array(latest.old_names, object)[latest.came_from]
@@ -190,7 +194,7 @@ class Results(Explanations):
         table = {
             (number, who): agreement.agreement(labels[among], cohorts[among])
             for number, (cohorts, linked) in enumerate(states)
-            for who, among in (("all", slice(None)), ("unlinked", ~linked))
+            for who, among in (("all", cohorts >= 0), ("unlinked", (cohorts >= 0) & ~linked))
         }
         frame = pd.DataFrame.from_dict(table, orient="index").rename_axis(["round", None])
         return frame if by_round else frame.droplevel("round")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from pprint import pformat
 from textwrap import indent
@@ -11,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from idml_widget.cohorts.saving import format_1
-from idml_widget.cohorts.study.state import Step, Study
+from idml_widget.cohorts.study.state import ROUNDS, Step, Study
 from idml_widget.storage import FilePath
 
 FORMAT = 2
 METHODS = (
     "must_link", "cannot_link", "remove_link", "ungroup", "remove_group", "rename", "split",
-    "merge", "answer", "cover_everyone", "refine", "set_params",
+    "merge", "answer", "cover_everyone", "refine", "update", "set_params",
 )  # fmt: skip
 SETTINGS = ("n_cohorts", "aspects", "use_lstm", "random_state")
 
@@ -28,11 +29,11 @@ def calls(study: Study, ids: pd.Index) -> Iterator[Call]:
     """The public calls that lead from a fit to this study."""
     params = {name: study.settings[name] for name in ("n_cohorts", "aspects")}
     for step in study.journal:
-        if step.method == "refine":
+        if step.method in ROUNDS:
             if changed := {name: x for name, x in step.options.items() if x != params[name]}:
                 params |= changed
                 yield {"call": "set_params", "options": changed}
-            yield {"call": "refine"}
+            yield {"call": step.method}
             continue
         if step.method in ("split", "merge") and params["n_cohorts"]:
             params["n_cohorts"] += 1 if step.method == "split" else 1 - len(step.arguments)
@@ -88,8 +89,10 @@ def as_python(study: Study, ids: pd.Index) -> str:
         f"{name}={value!r}" for name, value in study.settings.items() if value is not None
     )
     lines = ["import idml_widget as iw", "", f"model = iw.CohortModel({settings}).fit(journeys)"]
+    extracts = (f"journeys_{number}" for number in count(2))
     for call in calls(study, ids):
         words = [pformat(value, width=95, compact=True) for value in call.get("arguments", ())]
+        words += [next(extracts)] if call["call"] == "update" else []
         words += [f"{name}={value!r}" for name, value in call.get("options", {}).items()]
         text = ", ".join(words)
         if len(text) > 75:

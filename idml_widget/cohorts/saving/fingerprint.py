@@ -30,6 +30,13 @@ class Fingerprint:
         whole = np.add.reduceat(visits, journeys.visit_starts[:-1])
         return cls(_hashed(id_texts(journeys.ids)), whole)
 
+    def found_in(self, now: "Fingerprint") -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Each patient's row in `now`, or -1; and for each of its rows, whether it is unchanged."""
+        places, same = pd.Index(now.ids).get_indexer(self.ids), np.zeros(len(now.ids), bool)
+        kept = places >= 0
+        same[places[kept]] = self.journeys[kept] == now.journeys[places[kept]]
+        return places.astype(np.int64), same
+
     def differences(self, now: "Fingerprint") -> list[str]:
         """How `now` differs from this, in words; empty if it does not."""
         _, then_at, now_at = np.intersect1d(self.ids, now.ids, return_indices=True)

@@ -62,6 +62,9 @@ class Audit:
             for i, n in enumerate(self.names)
         ]
         now, then = pd.Index(columns).get_indexer(cohorts.labels), self.strata
+        joined = np.bincount(now[then < 0] + 1, minlength=len(columns) + 1)[1:]
+        if tuple(joined) != self.known:
+            return False
         return bool(((now == then) | (then < 0) | ((now < 0) & (then >= len(columns)))).all())
 
     def answered(self, answers: Mapping[int, str | None]) -> "Audit":

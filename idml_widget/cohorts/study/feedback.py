@@ -38,6 +38,11 @@ def _ask_to_unlink(lost: Sequence[tuple[Side, Side]], cause: str, ways: Collecti
         raise LinkConflict(cause.format(a=a, b=b) + ".", {"unlink": f"Remove {what}"})
 
 
+def moved_rows(rows: Rows, places: Rows) -> Rows:
+    """The same patients in other journeys, where `places` has each one's row, or -1."""
+    return np.sort(places[rows][places[rows] >= 0])
+
+
 @dataclass(frozen=True, eq=False)
 class Feedback:
     """Groups share no patient and none is empty; no cannot-link contradicts a group."""
@@ -175,6 +180,22 @@ class Feedback:
         """Forget the groups and answers of `rows`. A group left empty goes, with its links."""
         groups = {name: np.setdiff1d(held, rows) for name, held in self.groups.items()}
         return self._with(groups=groups, answered=np.setdiff1d(self.answered, rows))
+
+    def moved(self, places: Rows) -> "Feedback":
+        """For other journeys, as `moved_rows` has it. What was said of absent patients goes."""
+
+        def side(given: Side) -> Side:
+            return given if isinstance(given, str) else moved_rows(given, places)
+
+        pairs = ([side(a), side(b)] for a, b in self.apart)
+        return self._with(
+            groups={name: side(rows) for name, rows in self.groups.items()},
+            pairs=keyed(pair for pair in pairs if all(map(len, pair))),
+            lassoed=side(self.lassoed),
+            answered=side(self.answered),
+            asked=side(self.asked),
+            refused={name: side(rows) for name, rows in self.refused.items()},
+        )
 
     def without_link(self, a: Side, b: Side) -> "Feedback":
         (gone,) = keyed([(a, b)])

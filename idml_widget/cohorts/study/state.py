@@ -20,6 +20,7 @@ from idml_widget.cohorts.study.names import assign_colours, in_order, numbered
 from idml_widget.spelling import did_you_mean
 
 FEWEST_CHECKS = 10
+ROUNDS = ("refine", "update")
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +115,14 @@ class Study:
         """The number of cohorts that was asked for when they were last formed."""
         if self.clusters is not None:
             return self.clusters.wanted
-        rounds = [step.options for step in self.journal if step.method == "refine"]
+        rounds = [step.options for step in self.journal if step.method in ROUNDS]
         wanted: int | None = [self.settings, *rounds][-1]["n_cohorts"]
         return wanted
+
+    @property
+    def updates(self) -> int:
+        """How many newer extracts it has taken in."""
+        return sum(step.method == "update" for step in self.journal)
 
     @property
     def seed(self) -> int:
@@ -127,6 +133,10 @@ class Study:
         """The share of the checks that were right; NaN until there are enough."""
         checks = list(self.checks.values())
         return float(np.mean(checks)) if len(checks) >= FEWEST_CHECKS else np.nan
+
+    def look(self, name: str) -> tuple[int, bool]:
+        """A palette position, and whether it is pale, as clusters are beside taught cohorts."""
+        return self.colours[name], name not in self.feedback.groups and bool(self.taught)
 
     def named(self, labels: Labels) -> pd.Categorical:
         return named(labels, self.names, self.learned.groups)

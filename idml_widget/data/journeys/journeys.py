@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from idml_widget.data.codes.options import CodeOptions, Groups, PerField, Titles
 from idml_widget.data.columns.ids import id_texts
 from idml_widget.data.columns.times import Window
-from idml_widget.data.journeys import design
+from idml_widget.data.journeys import design, extracts
 from idml_widget.data.journeys.data import JourneyData
 from idml_widget.data.journeys.options import JourneyOptions
 from idml_widget.data.journeys.reading import read_journeys
@@ -248,6 +248,15 @@ class Journeys:
     def only(self, *patterns: str) -> "Journeys":
         """The journeys with only these codes. After any step, a patient with no event is gone."""
         return self.of(design.choose_codes(self.data, "only", _flat(patterns)))
+
+    def updated(self, newer: "Journeys") -> "Journeys":
+        """These journeys with a newer extract, which may hold everything or only what is new.
+
+        For each of its patients it replaces the events from its first on, and the attributes that
+        it has. Earlier events stay, and so do the patients whom it lacks.
+        """
+        data = extracts.combined(self.data, checked_journeys(newer).data)
+        return newer if data is newer.data else self.of(data)
 
     @property
     def flow(self) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""What a paper reports of its cohorts: Table 1, outcomes, courses and stability."""
