@@ -3,6 +3,7 @@
 import secrets
 import warnings
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import torch
@@ -11,6 +12,7 @@ from idml_widget.cohorts.criteria.definition import designed
 from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.learning.aspects import weigh_aspects
 from idml_widget.cohorts.methods.feedback import FeedbackMethods
+from idml_widget.cohorts.methods.replaying import repeat
 from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.saving import feedback_file, study_file
 from idml_widget.cohorts.saving.fingerprint import Fingerprint
@@ -154,14 +156,24 @@ class CohortModel(FeedbackMethods):
         """Fit the journeys and repeat exported feedback, round by round.
 
         `newer` are the extracts that `update` took in. One that is not given is a plain round.
+        With more patients, a cohort's name, split or merge follows its members. If they no longer
+        form a cohort, the step is left out, with a warning.
         """
         settings, calls = feedback_file.read(path)
         model = cls(**settings | params).fit(journeys)
         extracts = list(newer)
         for call in calls:
             if call["call"] == "update":
-                call = call | ({"arguments": [extracts.pop(0)]} if extracts else {"call": "refine"})
-            getattr(model, call["call"])(*call.get("arguments", ()), **call.get("options", {}))
+                call |= {"arguments": [extracts.pop(0)]} if extracts else {"call": "refine"}
+        try:
+            dropped = repeat(model, calls)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ValueError(f"{Path(path).name} has a damaged step: {error}") from error
+        if dropped:
+            warnings.warn(
+                f"These patients form other cohorts, so this was left out: {'; '.join(dropped)}.",
+                stacklevel=2,
+            )
         return model
 
     @classmethod

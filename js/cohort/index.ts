@@ -2,7 +2,7 @@ import type { RenderProps } from "@anywidget/types";
 import { h } from "../ui/dom";
 import { Shell } from "../ui/shell";
 import { Tabs } from "../ui/tabs";
-import { offerEarlierStudy } from "./earlier";
+import { studyNote } from "./earlier";
 import { addGestures } from "./map/gestures";
 import { legend } from "./map/legend";
 import { PatientMap } from "./map/map";
@@ -25,7 +25,6 @@ function render({ model, el }: RenderProps): () => void {
   const { store } = app;
   // These are sent again only for new patients, when a remembered row is someone else.
   store.watch(["truths"], () => store.set({ patient: null, reviewing: null }));
-  offerEarlierStudy(app);
   const map = new PatientMap(app);
   addGestures(app, map);
   map.element.append(mapCaption(app));
@@ -41,6 +40,8 @@ function render({ model, el }: RenderProps): () => void {
   for (const panel of Object.values(panels)) panel.dataset.notices = "";
   const tabs = new Tabs(panels, (tab) => store.set({ tab }));
   store.watch(["tab"], () => tabs.show(store.state.tab ?? "Groups"));
+
+  tabs.element.prepend(studyNote(app));
 
   const stage = h("div", { class: "idml-stage" }, map.element, legend(app));
   const main = h("div", { class: "idml-main" }, stage, tabs.element);

@@ -52,7 +52,7 @@ export function selectionBar(app: App): HTMLElement {
     fill(
       actions,
       create,
-      menu("Add to…", names, mustLink),
+      menu("Add to…", names, (group) => mustLink(group)),
       menu("Cannot-link with…", names, (group) =>
         link(app, "cannot_link", { sides: [rows(), group] }, done),
       ),

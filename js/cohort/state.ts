@@ -73,8 +73,12 @@ export interface Sections {
     redo: string | null;
   };
   selection: Rows;
-  /** A study of the same patients from an earlier widget. */
-  earlier: { summary: string; resumed: boolean } | null;
+  /** Other studies of the same patients. A note with a `key` offers one of them. */
+  studies: {
+    list: [key: string, line: string][];
+    note: { text: string; key: string | null } | null;
+  };
+  file: { name: string; busy: boolean; error: string | null } | null;
   filter: { query: string; rows: Rows } | null;
 
   // Only in this view.

@@ -2,6 +2,7 @@ import { button } from "../ui/controls";
 import { fill, h, plural } from "../ui/dom";
 import { progressBar, statusBar } from "../ui/progress";
 import { patientCount } from "./actions";
+import { savedMark } from "./earlier";
 import type { App } from "./state";
 
 export function statusLine(app: App): HTMLElement {
@@ -24,7 +25,7 @@ export function statusLine(app: App): HTMLElement {
     stop.hidden = !state.progress;
     draw.hidden = Boolean(state.progress) || state.map?.current !== false;
   });
-  return statusBar(app, text, progressBar(app), stop, draw);
+  return statusBar(app, text, progressBar(app), stop, draw, savedMark(app));
 }
 
 /** Says what the map is, or why there is none yet. */

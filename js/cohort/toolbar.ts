@@ -1,6 +1,7 @@
 import { button, icon, iconButton } from "../ui/controls";
 import { count, fill, h } from "../ui/dom";
 import { explain } from "./actions";
+import { studiesMenu } from "./earlier";
 import type { PatientMap } from "./map/map";
 import type { App } from "./state";
 
@@ -63,6 +64,7 @@ export function toolbar(app: App, map: PatientMap): HTMLElement {
       colour,
     ),
     filterBox(app),
+    studiesMenu(app),
     steps,
     retrain,
   );

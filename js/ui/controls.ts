@@ -47,7 +47,11 @@ export function iconButton(name: keyof typeof ICONS, label: string, run: () => u
 }
 
 /** A drop-down of actions: it shows `label` until one is chosen, and again afterwards. */
-export function menu(label: string, choices: string[], choose: (choice: string) => void) {
+export function menu(
+  label: string,
+  choices: string[],
+  choose: (choice: string, index: number) => void,
+) {
   const element = h(
     "select",
     { "aria-label": label, "data-key": label, disabled: !choices.length },
@@ -55,9 +59,10 @@ export function menu(label: string, choices: string[], choose: (choice: string) 
     choices.map((choice) => h("option", {}, choice)),
   );
   element.addEventListener("change", () => {
-    const choice = choices[element.selectedIndex - 1];
+    const index = element.selectedIndex - 1;
+    const choice = choices[index];
     element.selectedIndex = 0;
-    if (choice !== undefined) choose(choice);
+    if (choice !== undefined) choose(choice, index);
   });
   return element;
 }

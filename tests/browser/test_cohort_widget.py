@@ -13,6 +13,13 @@ import idml_widget as iw
 journeys = iw.datasets.make_journeys(1_000, random_state=0).to_journeys()
 """
 SHOW = "widget = iw.CohortWidget(journeys, truth='disease')\nwidget"
+FORGET = """
+from idml_widget.widgets.bridge import reruns
+from idml_widget.widgets.cohort import kept
+for shown in reruns._showing.values():
+    shown.close()
+reruns._showing.clear(), kept._kept.clear()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +31,7 @@ def notebook(lab):
 
 @pytest.fixture
 def view(notebook):
-    notebook.python(after="from idml_widget.widgets.cohort import earlier; earlier._kept.clear()")
+    notebook.python(after=FORGET)
     notebook.run_all()
     yield CohortPage(notebook).settle()
     assert notebook.problems == []
@@ -263,12 +270,16 @@ def test_running_the_cell_again_keeps_the_study(view, notebook):
     expect(view.group("an hour's work")).to_be_visible()
     notebook.run_all()
     again = CohortPage(notebook)
-    expect(again.alert).to_contain_text("as you left it: 1 group")
+    expect(again.root.get_by_role("note")).to_contain_text("as you left it: 1 group")
     assert notebook.python("list(widget.model.groups_)") == ["an hour's work"]
 
     again.button("Start over").click()
     expect(again.root).to_contain_text("Show the map what you mean")
     again.button("Restore it").click()
+    expect(again.group("an hour's work")).to_be_visible()
+    again.root.get_by_label("Studies").select_option("Start over")
+    expect(again.root).to_contain_text("Show the map what you mean")
+    again.root.get_by_label("Studies").select_option(index=1)
     expect(again.group("an hour's work")).to_be_visible()
 
 

@@ -29,3 +29,9 @@ class View:
         for name, section in reply["sections"].items():
             self.have[name], self.state[name] = section["version"], section["value"]
         return set(reply["sections"])
+
+    def settled(self):
+        """What the view shows once background work has ended."""
+        self.widget.wait()
+        self.sync()
+        return self.state

@@ -49,9 +49,9 @@ class FeedbackMethods(Results, BaseEstimator):
 
     def restore(self, snapshot: Snapshot) -> Self:
         """Go back to a snapshot. For a fitted model of the same journeys, `undo` reverses this."""
-        self.set_params(n_cohorts=snapshot.n_cohorts, aspects=snapshot.aspects)
+        self.n_cohorts, self.aspects = snapshot.n_cohorts, snapshot.aspects
         if self.__sklearn_is_fitted__():
-            return self._edit("restore", lambda _: snapshot.study)
+            return self._edit("restore", lambda _: replace(snapshot.study, origin=object()))
         return self._begin(snapshot)
 
     def must_link(
@@ -193,7 +193,9 @@ class FeedbackMethods(Results, BaseEstimator):
 
     def watch(self, method: Callable[[], None]) -> None:
         """Call a bound method after every change, for as long as its object lives."""
-        _watchers.setdefault(self, []).append(WeakMethod(method))
+        with _editing:
+            living = [reference for reference in _watchers.get(self, ()) if reference()]
+            _watchers[self] = [*living, WeakMethod(method)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_now" in vars(self)
@@ -232,7 +234,9 @@ class FeedbackMethods(Results, BaseEstimator):
         return self
 
     def _announce(self) -> None:
-        for reference in _watchers.get(self, ()):
+        with _editing:  # a cell that is run again makes a second model with the same attributes
+            found = [r for m, own in _watchers.items() if vars(m) is vars(self) for r in own]
+        for reference in found:
             if (method := reference()) is not None:
                 method()
 

@@ -20,7 +20,7 @@ from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.data.records import Records
 from idml_widget.progress import finish
 from idml_widget.spreadsheet import csv_bytes
-from idml_widget.storage import FilePath, replacing
+from idml_widget.storage import FilePath, replacing, warn_of_kept
 
 
 class Results(Analyses):
@@ -248,15 +248,21 @@ class Results(Analyses):
         return feedback_file.as_python(now.study, now.journeys.ids)
 
     def export_feedback(self, path: FilePath) -> None:
-        """Write the groups, links and every step as JSON, with patient ids, for `replay`."""
+        """Write the groups, links and every step as JSON, with patient ids, for `replay`.
+
+        A file with work that the new one lacks is kept beside it, as `save` does.
+        """
         now = self.snapshot()
-        with replacing(path) as file:
-            file.write(feedback_file.as_json(now.study, now.journeys.ids).encode())
+        warn_of_kept(path, feedback_file.write(path, now.study, now.journeys.ids))
 
     def save(self, path: FilePath) -> None:
-        """Write the study to one file. It holds results for each patient, but no ids or events."""
+        """Write the study to one file. It holds results for each patient, but no ids or events.
+
+        A file with work that this study lacks is kept, as study.earlier-1.idml, with a warning.
+        """
         now = self.snapshot()
-        study_file.save(path, now.study, now.journeys, now.n_cohorts, now.aspects)
+        kept = study_file.save(path, now.study, now.journeys, now.n_cohorts, now.aspects)
+        warn_of_kept(path, kept)
 
 
 def _chances(cohorts: Cohorts, study: Study, journeys: Journeys) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A study at one moment, with its patients: what widgets, plots and reports read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,21 @@ class Snapshot(Results):
 
     def snapshot(self) -> "Snapshot":
         return self
+
+    def on(self, journeys: Journeys) -> "Snapshot":
+        """The same study, of the same patients read again. Their attributes may differ."""
+        if journeys is self.journeys:
+            return self
+        features, alike = Features(journeys), journeys.attributes.equals(self.journeys.attributes)
+        learner = cache(lambda old: old.on(features, alike))
+        updates = self.study.updates
+        moved = cache(lambda old: replace(old, learner=learner(old.learner)))
+        history = self.undo_history.mapped(
+            lambda study: (
+                replace(study, round=moved(study.round)) if study.updates == updates else study
+            )
+        )
+        return replace(self, features=features, undo_history=history)
 
     @property
     def journeys(self) -> Journeys:

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from idml_widget import storage
 from idml_widget.cohorts.saving import format_1
+from idml_widget.cohorts.saving.work import Work
 from idml_widget.cohorts.study.state import ROUNDS, Step, Study
 from idml_widget.storage import FilePath
 
@@ -44,9 +46,12 @@ def _call(step: Step, ids: pd.Index) -> Call:
     arguments = [_spelt(value, ids) for value in step.arguments]
     if step.method == "answer":
         arguments = [dict(zip(*arguments, strict=True))]
-    return {"call": step.method, "arguments": arguments} | (
-        {"options": step.options} if step.options else {}
-    )
+    about = {
+        name: {"share": round(share, 6), "some": _spelt(rows, ids)}
+        for name, (rows, share) in step.about.items()
+    }
+    more = {"options": step.options, "cohorts": about}
+    return {"call": step.method, "arguments": arguments} | {k: v for k, v in more.items() if v}
 
 
 def _spelt(value: Any, ids: pd.Index) -> Any:
@@ -55,7 +60,25 @@ def _spelt(value: Any, ids: pd.Index) -> Any:
     return [id_ if isinstance(id_, int) else str(id_) for id_ in ids[value].tolist()]
 
 
-def as_json(study: Study, ids: pd.Index) -> str:
+def write(path: FilePath, study: Study, ids: pd.Index) -> Path | None:
+    """A file that holds other work is moved aside, and its new path returned."""
+    text = _as_json(study, ids)
+
+    def work(exported: str | bytes) -> Work:
+        try:
+            parts = json.loads(exported)
+            steps = [repr({**step, "cohorts": None}) for step in parts["steps"]]
+            return Work(tuple(steps), frozenset(parts.get("audit", ())))
+        except (LookupError, TypeError) as error:
+            raise ValueError("It is not exported feedback.") from error
+
+    kept = storage.keeping(path, lambda old: work(text).holds(work(old.read_bytes())))
+    with storage.replacing(path, kept) as file:
+        file.write(text.encode())
+    return kept
+
+
+def _as_json(study: Study, ids: pd.Index) -> str:
     """`settings` and `steps` are replayed. The other parts are for people to read."""
     feedback = study.feedback
     parts = {
@@ -110,7 +133,7 @@ def read(path: FilePath) -> tuple[dict[str, Any], list[Call]]:
         settings = {key: ({"aspects": None} | exported["settings"])[key] for key in SETTINGS}
         steps = format_1.migrated_calls(exported) if exported["format"] == 1 else exported["steps"]
         unknown = [step["call"] for step in steps if step["call"] not in METHODS]
-    except (LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(
             f"{source.name} is not exported feedback, or is damaged: {error}"
         ) from error

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from hashlib import blake2b
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,12 @@ class Fingerprint:
 
     @classmethod
     def of(cls, journeys: Journeys) -> "Fingerprint":
+        if journeys not in _taken:
+            _taken[journeys] = cls._take(journeys)
+        return _taken[journeys]
+
+    @classmethod
+    def _take(cls, journeys: Journeys) -> "Fingerprint":
         events = _hashed(journeys.vocabulary["name"])[journeys.event_codes]
         if journeys.event_values is not None:
             values = np.nan_to_num(journeys.event_values, nan=np.inf) + np.float32(0)  # no -0
@@ -37,6 +44,9 @@ class Fingerprint:
         same[places[kept]] = self.journeys[kept] == now.journeys[places[kept]]
         return places.astype(np.int64), same
 
+    def equals(self, other: "Fingerprint") -> bool:
+        return np.array_equal(self.ids, other.ids) and np.array_equal(self.journeys, other.journeys)
+
     def differences(self, now: "Fingerprint") -> list[str]:
         """How `now` differs from this, in words; empty if it does not."""
         _, then_at, now_at = np.intersect1d(self.ids, now.ids, return_indices=True)
@@ -51,6 +61,14 @@ class Fingerprint:
         if not found and (then_at != now_at).any():
             return ["the same ids in another order, as when numbers are read as text"]
         return found
+
+
+_taken: WeakKeyDictionary[Journeys, Fingerprint] = WeakKeyDictionary()
+
+
+def same_patients(a: Journeys, b: Journeys) -> bool:
+    """Whether a study of one is a study of the other."""
+    return a is b or (len(a) == len(b) and Fingerprint.of(a).equals(Fingerprint.of(b)))
 
 
 def _hashed(texts: pd.Series | pd.Index) -> NDArray[np.uint64]:

@@ -4,6 +4,7 @@ A file holds the feedback and the results. Apart from the LSTM's weights it hold
 learner, which a loaded study fits again when it first needs it.
 """
 
+from pathlib import Path
 from typing import Any
 
 from idml_widget import storage
@@ -11,6 +12,8 @@ from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.map.layout import Layout
 from idml_widget.cohorts.saving import format_1
 from idml_widget.cohorts.saving.fingerprint import Fingerprint
+from idml_widget.cohorts.saving.soundness import check_sound
+from idml_widget.cohorts.saving.work import Work
 from idml_widget.cohorts.study.audit import Audit
 from idml_widget.cohorts.study.cohorts import Clusters, Cohorts
 from idml_widget.cohorts.study.feedback import Feedback, keyed
@@ -28,7 +31,9 @@ def save(
     journeys: Journeys,
     n_cohorts: int | None,
     aspects: dict[str, float] | None,
-) -> None:
+    keep: bool = True,
+) -> Path | None:
+    """With `keep`, a file that holds other work is moved aside, and its new path returned."""
     latest, patients = study.round, Fingerprint.of(journeys)
     clusters, audit = study.clusters, study.audit
     states = list(dict.fromkeys([study.feedback, study.learned, latest.feedback]))
@@ -57,7 +62,10 @@ def save(
             "sample": audit.sample,
             "answers": list(audit.answers.items()),
         },
-        "journal": [[step.method, step.arguments, _listed(step.options)] for step in study.journal],
+        "journal": [
+            [step.method, step.arguments, _listed(step.options), *step.about.items()]
+            for step in study.journal
+        ],
         "round": _listed({
             "aspects": latest.learner.aspects,
             "lstm_weights": latest.learner.lstm_weights,
@@ -74,7 +82,25 @@ def save(
             for o in latest.history
         ],
     }  # fmt: skip
-    storage.save(path, _KIND, content, _FORMAT)
+
+    def is_replaceable(file: Path) -> bool:
+        whose, old = work_in(file)
+        return not old or (whose.equals(patients) and Work.of(study).holds(old))
+
+    kept = storage.keeping(path, is_replaceable) if keep else None
+    storage.save(path, _KIND, content, _FORMAT, kept)
+    return kept
+
+
+def work_in(path: storage.FilePath) -> tuple[Fingerprint, Work]:
+    """Whose study a file is, and what has gone into it."""
+
+    def build(saved: Saved) -> tuple[Fingerprint, Work]:
+        saved = _upgraded(saved)
+        audited = dict(saved["audit"]["answers"]) if saved["audit"] else ()
+        return Fingerprint(**saved["patients"]), Work.of_parts(_journal(saved), audited)
+
+    return storage.load(path, _KIND, build, _FORMAT)
 
 
 def load(path: storage.FilePath, journeys: Journeys, device: str) -> tuple[Study, Saved]:
@@ -87,10 +113,23 @@ def load(path: storage.FilePath, journeys: Journeys, device: str) -> tuple[Study
                 f"The study was saved with other journeys. Here: {'; '.join(differences)}. "
                 "Load it with its own, then use predict for other patients."
             )
-        saved = format_1.migrated_study(saved) if saved["format"] == 1 else saved
-        return _study(saved, journeys, device), _unlisted(saved["params"])
+        saved = _upgraded(saved)
+        study = _study(saved, journeys, device)
+        check_sound(study, len(journeys))
+        return study, _unlisted(saved["params"])
 
     return storage.load(path, _KIND, build, _FORMAT)
+
+
+def _upgraded(saved: Saved) -> Saved:
+    return format_1.migrated_study(saved) if saved["format"] == 1 else saved
+
+
+def _journal(saved: Saved) -> tuple[Step, ...]:
+    return tuple(
+        Step(method, tuple(arguments), _unlisted(options), dict(about))
+        for method, arguments, options, *about in saved["journal"]
+    )
 
 
 def _study(saved: Saved, journeys: Journeys, device: str) -> Study:
@@ -125,7 +164,7 @@ def _study(saved: Saved, journeys: Journeys, device: str) -> Study:
         ),
         colours=dict(saved["colours"]),
         settings=settings,
-        journal=tuple(Step(m, tuple(a), _unlisted(o)) for m, a, o in saved["journal"]),
+        journal=_journal(saved),
         resized=saved["resized"] and tuple(saved["resized"]),
         aliases=dict(saved["aliases"]),
         checks=dict(saved["checks"]),

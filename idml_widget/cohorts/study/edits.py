@@ -5,19 +5,38 @@ from dataclasses import replace
 import numpy as np
 
 from idml_widget.cohorts.criteria.query import matching
+from idml_widget.cohorts.learning.arrays import thinned
 from idml_widget.cohorts.learning.lassos import is_lasso
 from idml_widget.cohorts.learning.links import Rows
 from idml_widget.cohorts.study import reshaping
 from idml_widget.cohorts.study.relearning import relearned
 from idml_widget.cohorts.study.state import Step, Study
 
+_SAMPLE = 50  # members by whom a cohort is found again among other patients
 _WITHIN_REACH = 100  # patients beyond a cohort's edge whom `suggest` might offer
 
 
 def apply(study: Study, step: Step) -> Study:
     """The study after an edit, which joins its journal unless it changed nothing."""
     edited = _edited(study, step)
-    return study if edited is study else replace(edited, journal=(*study.journal, step))
+    if edited is study:
+        return study
+    about = {
+        name: (thinned(rows := study.members(name), _SAMPLE), len(rows) / len(study.labels))
+        for name in step.arguments[: cohorts_named(step.method)]
+        if name not in study.feedback.groups
+    }
+    return replace(edited, journal=(*study.journal, replace(step, about=about)))
+
+
+def cohorts_named(method: str) -> int | None:
+    """How many of an edit's first arguments may be names of cohorts; None for all."""
+    return {"rename": 1, "split": 1, "merge": None}.get(method, 0)
+
+
+def is_dispensable(step: Step) -> bool:
+    """Whether it is about cohorts, which another round or other patients may not have."""
+    return bool(step.about) or step.method in ("split", "merge")
 
 
 def _edited(study: Study, step: Step) -> Study:

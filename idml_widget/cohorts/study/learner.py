@@ -59,6 +59,11 @@ class Learner:
         """The study's patients."""
         return Described(finish(self.prepare())[1], self.features)
 
+    def on(self, features: Features, same_attributes: bool) -> "Learner":
+        """The learner of the same patients, read again. Only aspects bring in attributes."""
+        ready = self._ready if same_attributes or not self.aspects else None
+        return replace(self, features=features, _ready=ready, _last=(None,))
+
     def retrained(self, links: Links, seed: int) -> Job["Learner"]:
         """The learner whose LSTM has gone on to train on the links."""
         weights = yield from self.basis.retrain(self.features.journeys, links, seed)

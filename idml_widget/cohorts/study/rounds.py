@@ -85,8 +85,12 @@ def next_round(start: Study, settings: dict[str, Any]) -> Job[Callable[[Study], 
             raise ValueError("An undo or another round overtook this round. Retrain again.")
         study = finished
         for step in present.journal[seen:]:  # feedback given meanwhile comes after the round
-            study = edits.apply(study, step)
-        return replace(study, resized=present.resized, audit=present.audit)
+            try:
+                study = edits.apply(study, step)
+            except ValueError:
+                if not edits.is_dispensable(step):
+                    raise
+        return replace(study, resized=present.resized, audit=present.audit, origin=present.origin)
 
     return swap_in
 

@@ -1,8 +1,10 @@
 """The state of a cohort study. It is never changed in place, which is what makes undo simple."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,15 @@ class Step:
     method: str
     arguments: tuple[Any, ...]
     options: dict[str, Any] = field(default_factory=dict)
+    about: dict[str, tuple[Rows, float]] = field(default_factory=dict)
+    """For each cohort that it names and that is no group: some members, and its share of all."""
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for equal calls, also in another process."""
+        call = [self.method, self.arguments, self.options]
+        text = json.dumps(call, sort_keys=True, default=lambda array: array.tolist())
+        return blake2b(text.encode(), digest_size=16).digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +99,8 @@ class Study:
     checks: dict[int, bool] = field(default_factory=dict)
     """For each answer that was predicted before it was learned, whether rightly."""
     audit: Audit | None = None
+    origin: object = field(default_factory=object)
+    """Shared by the studies that edits and rounds make of one fit, load or restore."""
 
     @property
     def labels(self) -> Labels:

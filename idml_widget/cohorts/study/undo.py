@@ -1,5 +1,6 @@
 """Undo and redo over whole studies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from idml_widget.cohorts.study.state import Study
@@ -29,6 +30,13 @@ class UndoHistory:
             ):
                 past = past[1:]
         return UndoHistory(study, past)
+
+    def mapped(self, change: Callable[[Study], Study]) -> "UndoHistory":
+        past, future = (
+            tuple((step, change(study)) for step, study in steps)
+            for steps in (self.past, self.future)
+        )
+        return UndoHistory(change(self.study), past, future)
 
     def back(self) -> "UndoHistory":
         if not self.past:

@@ -122,7 +122,8 @@ def _step(step: Step, places: Rows) -> Step | None:
     moved = [moved_rows(a, places) if isinstance(a, np.ndarray) else a for a in step.arguments]
     if any(isinstance(part, np.ndarray) and not len(part) for part in moved):
         return None
-    return replace(step, arguments=tuple(moved))
+    about = {name: (moved_rows(rows, places), share) for name, (rows, share) in step.about.items()}
+    return replace(step, arguments=tuple(moved), about=about)
 
 
 def _audit(audit: Audit, places: Rows, count: int) -> Audit:

@@ -1,4 +1,4 @@
-"""Running a widget's cell again replaces the widget, so that the old ones do not pile up."""
+"""Running a widget's cell again replaces the widget, and the new one takes up its work."""
 
 from collections import Counter
 from typing import Any, TypeAlias
@@ -14,15 +14,29 @@ _showing: "WeakValueDictionary[Place, Widget]" = WeakValueDictionary()
 _built: Counter[str] = Counter()
 
 
-def take_place(widget: Widget) -> Place:
-    """Close the widget that the running cell built at this point the last time."""
-    place = _this_place()
+def widget_at(place: Place) -> Any:
+    """The latest widget that was built there, or None."""
+    return _showing.get(place)
+
+
+def take_place(widget: Widget, place: Place) -> None:
     if place is not None:
         if replaced := _showing.get(place):
-            replaced.close()
             _forget_output(replaced)
         _showing[place] = widget
-    return place
+
+
+def make_one(new: object, old: object) -> None:
+    """Give two estimators the same attributes for good.
+
+    A cell that is run again builds a new estimator, while other cells still hold the old one. This
+    way every name for either stands for the same work.
+    """
+    new.__dict__ = old.__dict__
+
+
+def are_one(a: object, b: object) -> bool:
+    return vars(a) is vars(b)
 
 
 def _forget_output(widget: Widget) -> None:
@@ -34,7 +48,7 @@ def _forget_output(widget: Widget) -> None:
         shell.del_var(f"_{number}", by_name=True)
 
 
-def _this_place() -> Place:
+def this_place() -> Place:
     """None where the host does not say which cell is running."""
     kernel: Any = getattr(get_ipython(), "kernel", None)
     request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}

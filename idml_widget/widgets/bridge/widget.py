@@ -12,12 +12,14 @@ from typing import Any, Self, TypeVar
 
 import anywidget
 import numpy as np
+from IPython.display import display
 from numpy.typing import NDArray
 
-from idml_widget.widgets.bridge import wire
+from idml_widget.widgets.bridge import reruns, wire
 from idml_widget.widgets.bridge.worker import Worker, WorkerThread
 
 STATIC = Path(__file__).parents[1] / "static"
+_UNLOADED = "If no widget shows here, run the notebook. Saved notebooks hold no widget data."
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -47,15 +49,19 @@ class BridgeWidget(anywidget.AnyWidget):
 
     Synced traits are saved into the notebook file, so data travels only in replies. A subclass
     calls `_serve` with the objects that hold its commands, and lists what it shows in `_sections`.
+    Before `__init__` it calls `_predecessor`, and takes up that widget's work.
     """
 
     _esm: str | Path
     _css: str | Path
+    _about = "An interactive widget"
+    _place: reruns.Place = None
 
     def __init__(self) -> None:
         # As plain text: given a file, anywidget ties each widget to a watcher that never lets go.
         self._esm, self._css = str(self._esm), str(self._css)
         self._workers: list[Worker] = []
+        self._interrupted: list[Worker] = []
         self._commands: dict[str, Callable[..., Any]] = {}
         self._incoming: dict[str, list[bytes]] = {}
         self._versions: dict[str, tuple[tuple[object, ...], int]] = {}
@@ -63,6 +69,17 @@ class BridgeWidget(anywidget.AnyWidget):
         super().__init__()
         self._serve(self)
         self.on_msg(self._receive)
+        reruns.take_place(self, self._place)
+
+    def __repr__(self) -> str:
+        return self._about
+
+    def _ipython_display_(self) -> None:
+        """The widget, then a line that its view hides: without a kernel, hosts show no view."""
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
+        html = f'<p class="idml-unloaded">{_UNLOADED}</p>'
+        display({"text/html": html, "text/plain": _UNLOADED}, raw=True)
 
     def wait(self, timeout: float | None = None) -> Self:
         """Block until background work has ended, and raise its error if it failed."""
@@ -84,9 +101,25 @@ class BridgeWidget(anywidget.AnyWidget):
     def close(self) -> None:
         """Remove the widget's views and end its workers."""
         for worker in getattr(self, "_workers", ()):  # also called for a half-built widget
-            worker.stop()
-            worker.join()
+            if worker.halt():
+                self._interrupted.append(worker)
         super().close()
+
+    @property
+    def latest(self) -> Self:
+        """This widget or, once its cell has been run again, the one that has its place."""
+        heir = reruns.widget_at(self._place)
+        return heir if isinstance(heir, type(self)) else self
+
+    def _predecessor(self) -> Self | None:
+        """Close and return the widget that the running cell built at this point the last time.
+
+        It keeps its place until `__init__`, so that a mistake in the cell loses nothing.
+        """
+        self._place = reruns.this_place()
+        if before := reruns.widget_at(self._place):
+            before.close()
+        return before if isinstance(before, type(self)) else None
 
     def _add_worker(self) -> Worker:
         self._workers.append(Worker())
@@ -100,6 +133,13 @@ class BridgeWidget(anywidget.AnyWidget):
 
     def _sections(self) -> dict[str, Section]:
         raise NotImplementedError
+
+    def _is_changing(self) -> bool:
+        """Whether a section will change by itself, although no worker is busy."""
+        return False
+
+    def _in_words(self, error: Exception) -> str:
+        return plain_words(error)
 
     def _changed(self) -> None:
         """Tell every view to sync. Views that saw a worker start are already polling."""
@@ -116,7 +156,7 @@ class BridgeWidget(anywidget.AnyWidget):
                 request = wire.decode(b"".join(self._incoming.pop(tag)))
                 reply = wire.encode({"result": self._commands[request["name"]](**request["args"])})
             except Exception as error:
-                reply = wire.encode({"error": plain_words(error)})
+                reply = wire.encode({"error": self._in_words(error)})
         for start in range(0, len(reply), wire.CHUNK_BYTES):
             end = start + wire.CHUNK_BYTES
             self.send({"tag": tag, "last": end >= len(reply)}, [reply[start:end]])
@@ -130,9 +170,9 @@ class BridgeWidget(anywidget.AnyWidget):
         # Twice over, since a job that starts another may end between two reads.
         running = [worker.progress for worker in self._workers * 2]
         progress = next((progress for progress in running if progress is not None), None)
-        poll = progress is not None
+        poll = progress is not None or self._is_changing()
         error = next((worker.error for worker in self._workers if worker.error), None)
-        failure = Section((error,), lambda: error and plain_words(error))
+        failure = Section((error,), lambda: error and self._in_words(error))
         sections = {}
         for name, section in {**self._sections(), "failure": failure}.items():
             sources, version = self._versions.get(name, (None, 0))

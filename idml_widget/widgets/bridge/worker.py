@@ -22,7 +22,7 @@ class Worker:
         """The running job's latest snapshot; None when idle."""
         self.error: Exception | None = None
         """Why the last job failed, if it did."""
-        self._stop = threading.Event()
+        self._stop, self._cut_short = threading.Event(), False
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
         _workers.add(self)
@@ -38,12 +38,20 @@ class Worker:
                 raise ValueError("Work is still running. Wait for it to end, or press Stop.")
             self.progress, self.error = Progress(stage), None
             self._stop.clear()
+            self._cut_short = False
             self._thread = WorkerThread(target=self._drain, args=(job,), daemon=True)
             self._thread.start()
 
     def stop(self) -> None:
         """Close the job after its present step."""
         self._stop.set()
+
+    def halt(self) -> bool:
+        """Stop the job and wait for that. True if it was cut short, and by this call."""
+        stopped = self._stop.is_set()
+        self.stop()
+        self.join()
+        return self._cut_short and not stopped
 
     def join(self, timeout: float | None = None) -> None:
         """Block until the job has ended."""
@@ -57,6 +65,7 @@ class Worker:
         try:
             for self.progress in job:
                 if self._stop.is_set():
+                    self._cut_short = True
                     job.close()
         except Exception as error:
             self.error = error
@@ -68,5 +77,4 @@ class Worker:
 def _end_workers() -> None:
     # A daemon thread that is inside torch or numba when Python exits aborts the process.
     for worker in list(_workers):
-        worker.stop()
-        worker.join()
+        worker.halt()

@@ -1,97 +1,102 @@
-"""Studies that outlive their widget, so that running its cell again loses no feedback."""
+"""The earlier studies that a widget lists, and what it says of them."""
 
-from dataclasses import dataclass, replace
+import time
 from typing import Any
 
-from ipywidgets import Widget
-
-from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.model import CohortModel
-from idml_widget.cohorts.saving.fingerprint import Fingerprint
-from idml_widget.data.journeys import Journeys
 from idml_widget.data.summary import counted
-from idml_widget.widgets.bridge.reruns import Place, take_place
-
-_MOST_KEPT = 10
-
-
-@dataclass(frozen=True, eq=False)
-class _Kept:
-    place: Place
-    params: dict[str, Any]
-    """Those that the cell asked for, whatever was changed in the widget later."""
-    snapshot: Snapshot
-
-    def is_of(self, journeys: Journeys) -> bool:
-        own = self.snapshot.journeys
-        if own is journeys or len(own) != len(journeys):
-            return own is journeys
-        return not Fingerprint.of(own).differences(Fingerprint.of(journeys))
-
-
-_kept: list[_Kept] = []
+from idml_widget.storage import earlier_files
+from idml_widget.widgets.bridge.widget import Section
+from idml_widget.widgets.cohort.kept import Kept, Request, studies_of
 
 
 class EarlierStudies:
-    """One widget's tie to the studies before it.
+    """Other studies of the same patients: those in this kernel, then the files moved aside."""
 
-    If the same cell built a widget for the same journeys and settings, its study is resumed. Any
-    other study of these journeys is only offered: the analyst may want a second one beside it.
-    """
+    def __init__(self, own: Kept, request: Request, how: str) -> None:
+        self._own, self._request, self._how = own, request, how
+        self._found = own.now and own.now.study.journal
 
-    def __init__(self, widget: Widget, model: CohortModel, journeys: Journeys) -> None:
-        self.offer: dict[str, Any] | None = None
-        """What the view says of an earlier study, until the analyst goes on."""
-        self._model, self._params, self._place = model, model.get_params(), take_place(widget)
+    def listed(self) -> dict[str, str]:
+        """A line on each, by a key that stays the same. The likeliest to be wanted is first."""
+        lines = {
+            study.key: f"{_summary(study.now)} ({_when(study.changed)})"
+            for study in self._in_kernel()
+            if study.now
+        }
+        for file in earlier_files(self._own.path).values() if self._own.path else ():
+            lines[file.name] = f"{file.name} ({_when(file.stat().st_mtime)})"
+        return lines
 
-        same = [kept for kept in _kept if kept.is_of(journeys)]
-        self._earlier = max(reversed(same), key=lambda k: k.place == self._place, default=None)
-        self._own: _Kept | None = None
-        self._offered_at: tuple[object, ...] = ()
-        if (earlier := self._earlier) is None:
-            return
-        if hasattr(model, "journeys_"):
-            self._offered_at = model.snapshot().study.journal
-            if not self._offered_at:
-                self._make_offer(earlier, resumed=False)
-        elif self._place and (earlier.place, earlier.params) == (self._place, self._params):
-            model.restore(replace(earlier.snapshot, features=Features(journeys)))
-            self._own, self._offered_at = earlier, model.snapshot().study.journal
-            self._make_offer(earlier, resumed=True)
-        else:
-            self._make_offer(earlier, resumed=False)
+    def open(self, key: str) -> Snapshot:
+        own = self._own
+        if key not in self.listed():
+            raise ValueError("That study is no longer kept.")
+        for study in self._in_kernel():
+            if study.key == key and study.now:
+                return study.now.on(own.journeys)
+        assert own.path
+        return CohortModel.load(
+            own.path.with_name(key), own.journeys, device=own.model.device
+        ).snapshot()
 
-    def note(self) -> None:
-        """Keep the study as it is now, if any work has gone into it."""
-        now = self._model.snapshot()
-        if now.study.journal != self._offered_at:
-            self.offer = None
-        if not now.study.journal:
-            self._own = None  # after a new fit, the study before it stays on offer
-            return
-        latest = _Kept(self._place, self._params, now)
-        others = [
-            k
-            for k in _kept
-            if k is not self._own and k.snapshot.undo_history is not now.undo_history
-        ]
-        _kept[:] = [*others, latest][-_MOST_KEPT:]
-        self._own = latest
+    def sections(self) -> dict[str, Section]:
+        own, autosave = self._own, self._own.autosave
+        busy, error = (autosave.busy, autosave.error) if autosave else (False, None)
+        others = [study.now for study in studies_of(own.journeys)]
+        file = autosave and {"name": autosave.path.name, "busy": busy, "error": _why(error)}
+        return {
+            "studies": Section((own.now, *others, busy), self._studies),
+            "file": Section((autosave, busy, error), lambda: file),
+        }
 
-    def set_aside(self) -> None:
-        """Put the present study on offer, ahead of a new fit."""
-        if self._own is not None:
-            self._earlier, self._own, self._offered_at = self._own, None, ()
-            self._make_offer(self._earlier, resumed=False)
+    def _in_kernel(self) -> list[Kept]:
+        """Without those that the present study, or a later one in the list, went on from."""
+        found: list[Kept] = []
+        for study in studies_of(self._own.journeys):
+            if not any(other.work.holds(study.work) for other in (self._own, *found)):
+                found.append(study)
+        return sorted(found, key=self._is_from_elsewhere)
 
-    def restore(self) -> None:
-        earlier = self._earlier
-        if earlier is None or not earlier.is_of(self._model.journeys_):
-            raise ValueError("There is no earlier study of these journeys to restore.")
-        self._model.restore(earlier.snapshot)
+    def _is_from_elsewhere(self, study: Kept) -> bool:
+        return study.request is not None and study.request.place != self._request.place
 
-    def _make_offer(self, earlier: _Kept, resumed: bool) -> None:
-        study = earlier.snapshot.study
-        summary = f"{counted(len(study.feedback.groups), 'group')}, round {study.round.number}"
-        self.offer = {"summary": summary, "resumed": resumed}
+    def _studies(self) -> dict[str, Any]:
+        listed = self.listed()
+        return {"list": list(listed.items()), "note": self._note(listed)}
+
+    def _note(self, listed: dict[str, str]) -> dict[str, Any] | None:
+        """What to say until the analyst goes on, with the `key` of a study to offer."""
+        own, now = self._own, self._own.now
+        if now is None or (own.work and now.study.journal is not self._found):
+            return None
+        if own.work and self._how == "resumed":
+            return {"text": f"Your study is as you left it: {_summary(now)}.", "key": None}
+        if own.work and self._how == "opened" and own.path:
+            text = f"Opened {own.path.name}: {_summary(now)}."
+            if other := self._request.differences(now):
+                text += f" It was begun with {', '.join(other)}, unlike this cell."
+            return {"text": text, "key": None}
+        own_cells = [study for study in self._in_kernel() if not self._is_from_elsewhere(study)]
+        if listed and (not own.work or (self._request.place and own_cells)):
+            key, line = next(iter(listed.items()))
+            return {"text": f"There is an earlier study of these patients: {line}.", "key": key}
+        return None
+
+
+def _summary(now: Snapshot) -> str:
+    study = now.study
+    parts = [counted(len(study.feedback.groups), "group"), counted(len(study.names), "cohort")]
+    if answers := len(study.feedback.answered) + len(study.audit.answers if study.audit else ()):
+        parts.insert(1, counted(answers, "answer"))
+    return f"{', '.join(parts)}, round {study.round.number}"
+
+
+def _when(moment: float) -> str:
+    """With the zone, as a hosted kernel's clock is seldom the analyst's."""
+    return time.strftime("%d %b %H:%M %Z", time.localtime(moment)).lstrip("0")
+
+
+def _why(error: Exception | None) -> str | None:
+    return None if error is None else (getattr(error, "strerror", None) or str(error)).rstrip(".")

@@ -1,7 +1,8 @@
 """The cohort widget: its state, and when it trains and maps."""
 
 import threading
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,15 @@ from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
 from idml_widget.progress import Job
 from idml_widget.spelling import did_you_mean
+from idml_widget.storage import FilePath, writable
 from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
+from idml_widget.widgets.bridge.worker import Worker
 from idml_widget.widgets.cohort import sections
 from idml_widget.widgets.cohort.actions import Actions
 from idml_widget.widgets.cohort.colouring import colourings
 from idml_widget.widgets.cohort.details import Details
 from idml_widget.widgets.cohort.earlier import EarlierStudies
+from idml_widget.widgets.cohort.kept import Kept, Request, take_up
 from idml_widget.widgets.cohort.review import Review
 
 
@@ -38,37 +42,57 @@ class CohortWidget(BridgeWidget):
     truth
         Reference labels to score each round against: an attribute's name, or a Series indexed by
         patient id. They never reach training.
+    path
+        A file for the study. It is opened if it is there, and kept up to date.
+
+    Running the widget's cell again goes on with the same study, in the same `model`.
     """
 
     _esm = STATIC / "cohort.js"
     _css = STATIC / "cohort.css"
+    _about = "Cohort widget: a map of patients to lasso, group and retrain."
 
     def __init__(
-        self, source: Journeys | CohortModel, model: CohortModel | None = None, *, truth: Any = None
+        self,
+        source: Journeys | CohortModel,
+        model: CohortModel | None = None,
+        *,
+        truth: Any = None,
+        path: FilePath | None = None,
     ) -> None:
         if isinstance(source, CohortModel):
             model, source = source, source.journeys_
-        self._journeys, self._model = checked_journeys(source), model or CohortModel()
-        if getattr(self._model, "journeys_", source) is not source:
-            raise ValueError("This model is fitted to other journeys. Pass it alone, or a new one.")
-        checked_count(self._model.n_cohorts, len(source))
+        self._journeys, model = checked_journeys(source), model or CohortModel()
+        checked_count(model.n_cohorts, len(source))
         if truth is not None:
             reference_labels(truth, source)
+        file = None if path is None else writable(path)
+        before = self._predecessor()
+        self._request: Request = Request(self._place, deepcopy(model.get_params()), file)
+        self._kept: Kept
+        self._kept, how = take_up(
+            source, model, self._request, before and (before._request, before._kept)
+        )
+        self._model: CohortModel = self._kept.model
+        self._earlier = EarlierStudies(self._kept, self._request, how)
         self._truth, self._colour_by = truth, "cohort"
         self._selected: NDArray[np.int32] = np.empty(0, np.int32)
         self._filter: dict[str, Any] | None = None
         self._losses: list[float] = []
+        self._starting_over: bool = False
         self._mapped: Layout | None = None
         self._mapping = threading.RLock()
         super().__init__()
-        self._trainer, self._mapper = self._add_worker(), self._add_worker()
+        self._trainer: Worker = self._add_worker()
+        self._mapper = self._add_worker()
         self._serve(Actions(self._model), Details(self._model), Review(self._model))
-        self._earlier = EarlierStudies(self, self._model, source)
         self._model.watch(self._model_changed)
-        if self._fitted:
-            self._model_changed()
-        else:
+        if not self._fitted:
             self.retrain()
+            return
+        self._model_changed()
+        if before and before._kept is self._kept and before._trainer in before._interrupted:
+            self.start_over() if before._starting_over else self.retrain()
 
     @property
     def model(self) -> CohortModel:
@@ -77,6 +101,11 @@ class CohortWidget(BridgeWidget):
         if self._trainer.error is not None and not self._fitted:
             raise self._trainer.error
         return self._model
+
+    @property
+    def earlier_studies(self) -> list[str]:
+        """A line on each other study of these patients, in the order that `restore` counts."""
+        return list(self._earlier.listed().values())
 
     @property
     def selection(self) -> pd.Index:
@@ -104,35 +133,73 @@ class CohortWidget(BridgeWidget):
     def retrain(self) -> None:
         """Start a round in the background, as the Retrain button does."""
         if self._fitted:
-            self._losses = []
             self._trainer.start(self._round(), "Retraining")
+            self._starting_over = False
         else:
             self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
         self._changed()
 
-    @command
-    def restore(self) -> None:
-        """Take up the study that an earlier widget made of these journeys. Undo goes back."""
+    def restore(self, number: int = 0) -> None:
+        """Open one of `earlier_studies`. The present study joins them, and Undo goes back."""
         self._trainer.join()
-        self._earlier.restore()
+        keys = list(self._earlier.listed())
+        if not keys:
+            raise ValueError("There is no earlier study of these journeys to restore.")
+        if number not in range(len(keys)):
+            raise ValueError(f"The earlier studies are numbered from 0 to {len(keys) - 1}.")
+        self._open(keys[number])
 
     @command
     def start_over(self) -> None:
-        """Fit the journeys afresh. `restore` brings the present study back."""
-        self._trainer.join()
-        self._earlier.set_aside()
-        self._trainer.start(self._model.fit_steps(self._journeys), "Reading the journeys")
+        """Fit afresh, with the cell's settings. The present study joins `earlier_studies`."""
+        self._trainer.halt()
+        self._trainer.start(self._afresh(), "Reading the journeys")
+        self._starting_over = True
         self._changed()
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Block until training, mapping and saving have ended, and raise if one of them failed."""
+        super().wait(timeout)
+        if error := self._flush():
+            raise error
+        return self
+
+    def close(self) -> None:
+        """Remove the widget's views, end its threads, and finish saving."""
+        super().close()
+        if hasattr(self, "_kept") and self._kept.autosave:
+            self._kept.autosave.flush()
 
     @property
     def _fitted(self) -> bool:
         return hasattr(self._model, "journeys_")
 
     def _round(self) -> Job[None]:
+        self._losses = []
         for progress in self._model.refine_steps():
             if progress.loss is not None:
                 self._losses.append(progress.loss)
             yield progress
+
+    def _afresh(self) -> Job[None]:
+        fresh = CohortModel(**self._request.params)
+        yield from fresh.fit_steps(self._journeys)
+        self._model.restore(fresh.snapshot())
+
+    def _map(self, layout: Layout) -> Job[None]:
+        yield from layout.draw()
+        self._kept.note()
+
+    def _flush(self) -> Exception | None:
+        """Wait for the file to be up to date, and return why it is not."""
+        autosave = self._kept.autosave
+        if autosave:
+            self._kept.note()  # a save that failed is tried again
+            autosave.flush()
+        return autosave.error if autosave else None
+
+    def _is_changing(self) -> bool:
+        return bool(self._kept.autosave and self._kept.autosave.busy)
 
     def _model_changed(self) -> None:
         if self.comm is None:
@@ -140,7 +207,6 @@ class CohortWidget(BridgeWidget):
         if self._model.journeys_ is not self._journeys:  # a cell has fitted it to other patients
             self._journeys, self._selected = self._model.journeys_, self._selected[:0]
             self._truth, self._filter, self._colour_by = None, None, "cohort"
-        self._earlier.note()
         if self._model.snapshot().study.round.layout is not self._mapped:
             self._trainer.error = None
             self._draw_map()
@@ -149,11 +215,20 @@ class CohortWidget(BridgeWidget):
     @command
     def _draw_map(self) -> None:
         with self._mapping:
-            self._mapper.stop()
-            self._mapper.join()
+            self._mapper.halt()
             self._mapped = self._model.snapshot().study.round.layout
             if self._mapped.points is None and self.comm is not None:
-                self._mapper.start(self._mapped.draw(), "Drawing the map")
+                self._mapper.start(self._map(self._mapped), "Drawing the map")
+
+    @command
+    def _open(self, key: str) -> None:
+        earlier = self._earlier.open(key)
+        self._trainer.halt()
+        self._model.restore(earlier)
+
+    @command
+    def _save(self) -> None:
+        self._kept.note()
 
     @command
     def _select(self, rows: NDArray[Any]) -> None:
@@ -221,7 +296,7 @@ class CohortWidget(BridgeWidget):
             ),
             "standing": Section((steps, truth), lambda: sections.standing(now, truth)),
             "selection": Section((selected,), lambda: selected),
-            "earlier": Section((offer := self._earlier.offer,), lambda: offer),
+            **self._earlier.sections(),
             "filter": Section((filtered,), lambda: filtered),
         }
 

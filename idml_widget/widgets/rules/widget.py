@@ -13,7 +13,6 @@ from idml_widget.rules.counting.space import check_patterns
 from idml_widget.rules.miner import CuckooRuleMiner, check_records, compiling
 from idml_widget.rules.results.applying import cover
 from idml_widget.rules.settings import check_settings, left_out_with, left_out_without
-from idml_widget.widgets.bridge.reruns import take_place
 from idml_widget.widgets.bridge.widget import STATIC, BridgeWidget, Section, command
 from idml_widget.widgets.rules import lookup, sections
 from idml_widget.widgets.rules.browser import Browser
@@ -68,10 +67,10 @@ class RuleWidget(BridgeWidget):
         self._filter(as_list(where))
         self._check(self.miner.get_params(deep=False))
         self._linked = None if cohorts is None else Linked(cohorts, records, self._chosen_patients)
+        self._predecessor()
         super().__init__()
         self._worker = self._add_worker()
         self._serve(self._browser, self._linked, FlightLog(self._runner))
-        take_place(self)
         if miner is not None and self._runner.result is None:
             self.run()
         elif miner is None and (job := compiling(records)):  # while the form is filled in

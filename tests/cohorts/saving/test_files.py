@@ -1,5 +1,6 @@
 """Saving, replaying and exporting a study."""
 
+import io
 import json
 import pickle
 import zipfile
@@ -119,6 +120,87 @@ def test_a_failed_save_leaves_the_old_file_whole(model, tmp_path, monkeypatch):
         model.save(path)
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_disk_that_fills_as_the_file_closes_leaves_nothing_behind(tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"), storage.replacing(tmp_path / "s") as file:
+            file.write(bytes(1000))  # which stays in the buffer
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("method", "name"), [("save", "s.idml"), ("export_feedback", "s.json")])
+def test_a_file_with_work_that_the_new_one_lacks_is_kept(method, name, tmp_path):
+    path, ids, model = tmp_path / name, journeys().ids, fitted()
+    for edit in (
+        lambda: model,
+        lambda: model.must_link(ids[:3]),
+        lambda: model.rename("Cohort 1", "a"),
+    ):
+        getattr(edit(), method)(path)
+    assert list(tmp_path.iterdir()) == [path]
+
+    audited = fitted().must_link(ids[:3]).rename("Cohort 1", "a")
+    audited.audit({audited.audit_sample()[0]: None})
+    getattr(audited, method)(path)
+    for number, poorer in enumerate([model, fitted()], 1):
+        before = path.read_bytes()
+        with pytest.warns(UserWarning, match=f"kept as s.earlier-{number}"):
+            getattr(poorer, method)(path)
+        assert path.with_stem(f"s.earlier-{number}").read_bytes() == before
+
+
+def test_a_file_whose_parts_disagree_is_refused(model, tmp_path):
+    model.save(tmp_path / "whole")
+    with zipfile.ZipFile(tmp_path / "whole") as box:
+        members = {name: box.read(name) for name in box.namelist()}
+    content = json.loads(members["manifest.json"])["content"]
+
+    def npy(array):
+        np.save(stream := io.BytesIO(), array)
+        return stream.getvalue()
+
+    claim = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    np.lib.format.write_array_header_1_0(huge := io.BytesIO(), claim)
+    group = content["feedback"][0]["groups"][0][1]
+    for part, damaged in [
+        (content["cohorts"]["labels"], npy(np.zeros(5, np.int16))),
+        (content["cohorts"]["labels"], npy(np.full(600, 99))),
+        (content["cohorts"]["chances"], npy(np.zeros((600, 1), np.float32))),
+        (content["round"]["embedding"], npy(np.full((600, 2), np.nan))),
+        (content["round"]["embedding"], huge.getvalue()),
+        (content["round"]["moved"], npy(np.zeros(599, bool))),
+        (content["audit"]["sample"], npy(np.array([600]))),
+        (group, npy(np.array([-1, -2]))),
+        (group, npy(np.array([0.5]))),
+    ]:
+        with zipfile.ZipFile(tmp_path / "s", "w") as box:
+            for name, data in (members | {part["$array"]: damaged}).items():
+                box.writestr(name, data)
+        with pytest.raises(ValueError, match="s is not a saved cohort study, or"):
+            iw.CohortModel.load(tmp_path / "s", journeys())
+
+
+def test_on_more_patients_a_name_follows_its_patients_or_is_dropped(tmp_path):
+    def kinds(**sizes):
+        return tiny(
+            {f"{k}{n}": [k, k + k.upper()] for k, size in sizes.items() for n in range(size)}
+        )
+
+    model = iw.CohortModel(3, use_lstm=False).fit(kinds(a=30, b=20, c=10))
+    for kind in "abc":
+        model.rename(model.labels_[f"{kind}0"], f"kind {kind}")
+    model.export_feedback(tmp_path / "f")
+    more = iw.CohortModel.replay(tmp_path / "f", kinds(a=31, b=40, c=35))
+    assert more.labels_[["a0", "b0", "c0"]].tolist() == ["kind a", "kind b", "kind c"]
+    with pytest.warns(UserWarning, match="left out.*kind b.*kind c"):
+        pooled = iw.CohortModel.replay(tmp_path / "f", kinds(a=31, b=20, c=10), n_cohorts=1)
+    assert not {"kind b", "kind c"} & {*pooled.labels_}
 
 
 def test_other_journeys_are_told_apart(tmp_path):

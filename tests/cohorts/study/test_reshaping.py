@@ -50,3 +50,13 @@ def test_a_merge_takes_along_a_group_of_another_name():
 def test_a_name_for_those_in_none_of_the_groups_lasts():
     model = six_diseases(2).answer({0: "a", 1: "b", 2: None}).rename("None of these", "odd")
     assert model.answer({3: None}).labels_[[2, 3]].tolist() == ["odd", "odd"]
+
+
+def test_renaming_cohorts_during_a_round_keeps_the_round():
+    model = teach(fitted(), "disease")
+    job = model.refine_steps()
+    next(job)
+    model.rename("Cohort 1", "taken by a group").rename("COPD", "lungs")
+    list(job)
+    assert len(model.history_) == 2
+    assert set(model.labels_) == set(model.groups_) >= {"lungs"}

@@ -11,9 +11,7 @@ import pytest
 
 import idml_widget as iw
 from idml_widget.cohorts.map import umap
-from idml_widget.widgets.bridge import reruns
 from idml_widget.widgets.bridge.worker import WorkerThread
-from idml_widget.widgets.cohort import earlier
 from tests.cohorts.studies import fitted, journeys, teach, tiny
 from tests.widgets.view import Refused, View
 
@@ -33,7 +31,6 @@ def show():
     yield show
     for widget in widgets:
         widget.close()
-    earlier._kept.clear()
 
 
 def test_the_widget_gives_what_the_model_gives_alone(show):
@@ -225,28 +222,6 @@ def test_no_patient_data_is_in_what_a_notebook_saves(show):
     assert "MARKER" not in text
     assert "§" not in text
     assert len(text) < 100_000
-
-
-def test_an_earlier_study_is_offered_and_only_its_own_cell_resumes_it(show, monkeypatch):
-    monkeypatch.setattr(reruns, "_this_place", lambda: ("cell", 1))
-    first, _ = show(journeys(), iw.CohortModel(4))
-    labels = teach(first.model, "disease").refine().labels_
-    rebuilt = iw.datasets.make_journeys(600, random_state=0).to_journeys()
-    again, _ = show(rebuilt, iw.CohortModel(4))
-    pd.testing.assert_series_equal(again.model.labels_, labels)
-    assert first.comm is None
-
-    for place, n_cohorts in ((("cell", 1), 5), (("other cell", 1), 4), (None, 4)):
-        monkeypatch.setattr(reruns, "_this_place", lambda place=place: place)
-        fresh, view = show(journeys(), iw.CohortModel(n_cohorts))
-        assert fresh.model.groups_ == {}
-        view.sync()
-        assert view.state["earlier"] == {"summary": "4 groups, round 1", "resumed": False}
-        view.call("restore")
-        pd.testing.assert_series_equal(fresh.model.labels_, labels)
-        assert fresh.model.undo().groups_ == {}
-    with pytest.raises(ValueError, match="no earlier study"):
-        show(journeys(50))[0].restore()
 
 
 def test_a_model_with_feedback_is_not_refitted_by_mistake():
