@@ -25,7 +25,7 @@ from idml_widget.rules.results.shortlist import USUAL_LENGTH
 from idml_widget.rules.run import Run
 from idml_widget.rules.search.fitness import Fitness
 from idml_widget.rules.search.growth import is_compiled
-from idml_widget.rules.settings import check_settings, left_out_with, left_out_without
+from idml_widget.rules.settings import check_settings, differences, left_out_with, left_out_without
 from idml_widget.rules.statistics.holdout import SEARCHED, TESTED
 
 _MOST_CELLS = 2**32  # of the table that `transform` returns, a byte each
@@ -112,6 +112,9 @@ class CuckooRuleMiner(BaseEstimator):
     >>> frozenset({"DX=518.81"}) in set(miner.shortlist()["antecedents"])
     True
     """
+
+    so_far: tuple[Findings, pd.DataFrame] | None = None
+    """The rules and history of a search that a widget shows while it runs or is paused."""
 
     def __init__(
         self,
@@ -228,7 +231,17 @@ class CuckooRuleMiner(BaseEstimator):
     def changed(self) -> list[str]:
         """The settings that were changed since `fit` and that `resume` cannot take up."""
         then, now = self.run_.settings, self.get_params(deep=False)
-        return [n for n in now if n not in _MAY_CHANGE and not np.array_equal(now[n], then[n])]
+        return [name for name in differences(then, now) if name not in _MAY_CHANGE]
+
+    @property
+    def rules_(self) -> pd.DataFrame:
+        so_far = self.so_far
+        return so_far[0].to_frame() if so_far else self._fitted()._rules
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        so_far = self.so_far
+        return so_far[1] if so_far else self._fitted()._history
 
     @property
     def records_(self) -> Records:
@@ -261,7 +274,7 @@ class CuckooRuleMiner(BaseEstimator):
         to that rule (`joint_count`, `joint_confidence`, `joint_recall`), and the row labels of its
         near-duplicates (`folded`).
         """
-        check_is_fitted(self)
+        self._check_ended()
         if not isinstance(n, int | np.integer) or n < 1:
             raise ValueError(f"n is the length of the list, a whole number from 1; not {n!r}.")
         listed = finish(self.run_.shortlist(self.findings_, n), verbose=self.verbose)
@@ -276,13 +289,12 @@ class CuckooRuleMiner(BaseEstimator):
         the result.
         """
         check_records(records)
-        check_is_fitted(self)
+        self._check_ended()
         return finish(self.run_.replicate(self.findings_, rules, records), verbose=self.verbose)
 
     def explain(self, rule: int = 0) -> Explanation:
         """A sentence, the 2x2 counts and what each condition adds, for a row label of `rules_`."""
-        check_is_fitted(self)
-        return explain(self.findings_, rule)
+        return explain(self._shown(), rule)
 
     def transform(self, records: Records, rules: Labels = None) -> pd.DataFrame:
         """Records by rules: whether each record has all of each rule's conditions.
@@ -291,14 +303,13 @@ class CuckooRuleMiner(BaseEstimator):
         `rules_`; the default is all.
         """
         check_records(records)
-        check_is_fitted(self)
-        positions = self.findings_.positions(rules)
+        findings = self._shown()
+        positions = findings.positions(rules)
         if len(records) * len(positions) > _MOST_CELLS:
             raise ValueError(
                 f"{len(records):,} records by {len(positions):,} rules would take over 4 GB. "
                 "Choose fewer, as with rules=range(20)."
             )
-        findings = self.findings_
         met = cover(records, findings.conditions, findings.rules[positions])
         return pd.DataFrame(
             met.T, records.index, findings.spelt(positions, findings.names), copy=False
@@ -310,9 +321,9 @@ class CuckooRuleMiner(BaseEstimator):
 
     def to_csv(self, path: storage.FilePath) -> None:
         """Write the rules for a spreadsheet, with item names kept from being read as formulas."""
-        check_is_fitted(self)
+        table = self._shown().to_frame()
         with storage.replacing(path) as file:
-            file.write(as_csv(self.findings_.to_frame()))
+            file.write(as_csv(table))
 
     def save(self, path: storage.FilePath) -> None:
         """Write the settings, split, nests, archive and history. The file holds no record."""
@@ -334,6 +345,19 @@ class CuckooRuleMiner(BaseEstimator):
 
         loaded: Self = storage.load(path, saving.KIND, build, saving.FORMAT)
         return loaded
+
+    def _fitted(self) -> Self:
+        check_is_fitted(self)
+        return self
+
+    def _shown(self) -> Findings:
+        so_far = self.so_far
+        return so_far[0] if so_far else self._fitted().findings_
+
+    def _check_ended(self) -> None:
+        if self.so_far:
+            raise ValueError("The search has not ended, so no rule is tested. Stop it, or wait.")
+        check_is_fitted(self)
 
     def _reopening(self, content: dict[str, Any], records: Records) -> Job[Self]:
         settings = self.get_params(deep=False)
@@ -359,7 +383,7 @@ class CuckooRuleMiner(BaseEstimator):
             return self._keep(*(yield from run.conclude(counter)), stopped_by)
 
     def _keep(self, run: Run, findings: Findings, stopped_by: str) -> Self:
-        self.rules_, self.history_ = findings.to_frame(), run.history()
+        self._rules, self._history = findings.to_frame(), run.history()
         self.reason_ = None if len(findings) else why_empty(run.records, run.settings)
         self.run_: Run = run
         self.stopped_by_ = stopped_by

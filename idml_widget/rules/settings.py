@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from idml_widget.rules.counting.patterns import PATTERN_SETTINGS, as_list
 from idml_widget.spelling import did_you_mean
 
 
@@ -100,6 +101,17 @@ def left_out_without(left_out: Mapping[str, str] | None, patterns: Sequence[str]
         if pattern not in left_out:
             raise ValueError(f"{pattern!r} is not left out.{did_you_mean(pattern, list(left_out))}")
     return {name: why for name, why in left_out.items() if patterns and name not in patterns}
+
+
+def differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """The settings that differ. The order of patterns does not count."""
+
+    def plain(values: Mapping[str, Any], name: str) -> Any:
+        if name == "left_out":
+            return dict(values[name] or {})
+        return set(as_list(values[name])) if name in PATTERN_SETTINGS else values[name]
+
+    return [name for name in now if plain(then, name) != plain(now, name)]
 
 
 def check_settings(values: Mapping[str, Any]) -> None:

@@ -57,7 +57,7 @@ function contributions(shell: RuleShell, { items, without, confidence, shown }: 
 }
 
 function groupButton(shell: RuleShell): HTMLElement {
-  const said = hint("Its patients are lit on the map.");
+  const said = hint();
   said.setAttribute("role", "status");
   const done = () => {
     said.textContent = "They are now a group.";
@@ -65,12 +65,17 @@ function groupButton(shell: RuleShell): HTMLElement {
   const make = button("Make a group", () => link(shell, "make_group", {}, done), {
     title: "Must-link the patients who meet the conditions",
   });
-  return h("div", { class: "idml-row" }, make, said);
+  const element = h("div", { class: "idml-row", "data-notices": true }, make, said);
+  shell.store.watch(["chosen", "subject"], () => {
+    element.hidden = !shell.store.state.choices?.linked || !shell.store.state.chosen;
+    said.textContent = "Its patients are lit on the map.";
+  });
+  return element;
 }
 
 /** The chosen rule: a sentence, its 2x2 counts, and what each condition adds. */
 export function detail(shell: RuleShell): HTMLElement {
-  const element = h("aside", { class: "idml-detail", "aria-label": "Chosen rule", tabindex: 0 });
+  const element = h("div", { style: "display: contents" });
   shell.store.watch(["chosen"], () => {
     const rule = shell.store.state.chosen;
     if (!rule) {
@@ -79,7 +84,6 @@ export function detail(shell: RuleShell): HTMLElement {
     }
     fill(
       element,
-      shell.store.state.choices?.linked && groupButton(shell),
       h("p", { class: "idml-sentence" }, rule.sentence),
       rule.adjusted && h("p", { class: rule.explained && "idml-warning" }, rule.adjusted),
       h("p", { class: `idml-verdict ${rule.confirmed ? "idml-good" : ""}` }, rule.verdict),
@@ -88,5 +92,6 @@ export function detail(shell: RuleShell): HTMLElement {
       rule.population && h("p", { class: "idml-weighted idml-hint" }, rule.population),
     );
   });
-  return element;
+  const attributes = { class: "idml-detail", "aria-label": "Chosen rule", tabindex: 0 };
+  return h("aside", attributes, groupButton(shell), element);
 }

@@ -90,9 +90,6 @@ export function filters(shell: RuleShell): HTMLElement {
   }
 
   shell.store.watch(["query"], showLimits);
-  shell.store.watch(["result"], () => {
-    csv.disabled = shell.store.state.result?.live ?? true;
-  });
   return h(
     "div",
     { class: "idml-row idml-wrap idml-filters" },

@@ -1,5 +1,6 @@
-import { button, hint } from "../ui/controls";
+import { button, hint, iconButton } from "../ui/controls";
 import { type Child, fill, h } from "../ui/dom";
+import { numberIn, tie } from "../ui/field";
 import { picker } from "./picker";
 import type { NumberSetting, PatternName, RuleShell } from "./sections";
 
@@ -99,7 +100,7 @@ function numberField(shell: RuleShell, setting: NumberSetting): HTMLElement {
   const input = h("input", {
     type: "number",
     "aria-label": label,
-    title: name,
+    title: `In Python: ${name}`,
     min: low,
     max: high,
     step: whole ? 1 : "any",
@@ -107,12 +108,10 @@ function numberField(shell: RuleShell, setting: NumberSetting): HTMLElement {
   });
   const element = field(label, input, hint(setting.explanation));
   const saved = () => String(shell.store.state.form?.numbers[name] ?? "");
-  input.addEventListener("change", async () => {
-    const value = input.validity.badInput ? "text" : input.value ? input.valueAsNumber : null;
-    if ((await shell.act("configure", { name, value })) === undefined) input.value = saved();
-  });
+  const send = () => shell.act("configure", { name, value: numberIn(input) });
+  const show = tie(shell, input, saved, send);
   const update = () => {
-    if (!input.matches(":focus")) input.value = saved();
+    show();
     const weight = name === "beta" || name === "gamma";
     input.disabled = weight && shell.store.state.form?.fitness !== "support_confidence";
   };
@@ -131,6 +130,21 @@ export const question = (shell: RuleShell) =>
     adjustField(shell),
     kindField(shell),
   );
+
+/** Says so when the form is as she left it before running the cell again, and not as the cell has it. */
+export function asLeft(shell: RuleShell): HTMLElement {
+  const element: HTMLElement = h(
+    "div",
+    { class: "idml-notice idml-note", role: "note", hidden: true },
+    h("span", {}, "The form is as you left it, which differs from this cell."),
+    button("Use the cell's settings", () => shell.act("reset_form")),
+    iconButton("close", "Dismiss", () => element.toggleAttribute("hidden", true)),
+  );
+  shell.store.watch(["as_left"], () => {
+    element.hidden = !shell.store.state.as_left;
+  });
+  return group(shell, "idml-as-left", element);
+}
 
 /** Every other setting of the miner. */
 export function settings(shell: RuleShell): HTMLElement {

@@ -1,8 +1,9 @@
 import type { RenderProps } from "@anywidget/types";
 import { h } from "../ui/dom";
+import { statusBar } from "../ui/progress";
 import { Shell } from "../ui/shell";
 import { FIRST_QUERY } from "./filters";
-import { question, settings } from "./form";
+import { asLeft, question, settings } from "./form";
 import { results } from "./results";
 import type { Sections } from "./sections";
 import { leftOut } from "./steering";
@@ -28,7 +29,7 @@ function render({ model, el }: RenderProps): () => void {
   );
   const reason = h("p", { class: "idml-reason" });
   const found = results(shell);
-  const status = h("div", { class: "idml-status" });
+  const status = h("span");
   store.watch(["result"], () => {
     const { result } = store.state;
     welcome.hidden = Boolean(result);
@@ -42,9 +43,10 @@ function render({ model, el }: RenderProps): () => void {
     question(shell),
     transport(shell, more),
     more,
+    asLeft(shell),
     leftOut(shell),
     [welcome, reason, found],
-    status,
+    statusBar(shell, status),
   );
 }
 

@@ -50,12 +50,15 @@ export function picker(shell: RuleShell, name: PatternName, label: string, place
     active = -1;
   }
 
-  async function add(pattern: string): Promise<void> {
+  async function add(pattern: string): Promise<boolean> {
     const typed = input.value;
     input.value = "";
     dismiss();
     const kept = name === "consequent" ? [] : patterns().filter((other) => other !== pattern);
-    if ((await send([...kept, pattern])) === undefined) input.value ||= typed;
+    const taken = (await send([...kept, pattern])) !== undefined;
+    if (!taken) input.value ||= typed;
+    input.ariaInvalid = String(!taken && Boolean(typed));
+    return taken;
   }
 
   function highlight(index: number): void {
@@ -93,24 +96,31 @@ export function picker(shell: RuleShell, name: PatternName, label: string, place
   }
   const suggest = newestOnly(fetchSuggestions);
 
-  async function accept(): Promise<void> {
+  async function accept(): Promise<boolean> {
     if (suggestedFor !== input.value) await fetchSuggestions();
     const text = input.value.trim();
     const picked = suggestions[active]?.pattern;
-    if (picked || text) await add(picked ?? text);
+    return !(picked || text) || add(picked ?? text);
   }
+  let accepting = Promise.resolve(true);
+  const commit = async () => {
+    await accepting;
+    return !input.value.trim() || accept();
+  };
+  shell.drafts.push({ input, commit });
 
-  input.addEventListener("input", () => suggest());
+  input.addEventListener("input", () => {
+    input.ariaInvalid = "false";
+    suggest();
+  });
   input.addEventListener("click", () => suggest());
   input.addEventListener("blur", () => open(false));
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && list.hidden) suggest();
     else if (step) highlight(Math.min(Math.max(active + step, 0), suggestions.length - 1));
-    else if (event.key === "Enter") void accept();
+    else if (event.key === "Enter") accepting = accept();
     else if (event.key === "Escape") dismiss();
-    else if (event.key === "Backspace" && !input.value && !event.repeat)
-      void remove(patterns().at(-1));
     else return;
     event.preventDefault();
   });

@@ -95,7 +95,15 @@ export interface Sections {
     stale: boolean;
     continuable: boolean;
   };
-  result: { status: string; live: boolean; reason: string | null; adjusted_for: string } | null;
+  as_left: boolean;
+  /** `search` changes with each new run. */
+  result: {
+    search: string;
+    status: string;
+    live: boolean;
+    reason: string | null;
+    adjusted_for: string;
+  } | null;
   left_out: { chips: { patterns: string[]; labels: string[]; why: string }[]; later: string[] };
   shortlist: { rows: Listed[]; one_consequent: boolean; coverage: string; guarantee: Hint } | null;
   forest: { figure: Figure; keys: number[][]; notes: Hint[] } | null;

@@ -23,12 +23,11 @@ export function leaveOut(shell: RuleShell, { name, subject }: Item): HTMLElement
 
 /** What has been left out and why, the way back, and the offer to leave out what comes later. */
 export function leftOut(shell: RuleShell): HTMLElement {
-  const element = h("div", { class: "idml-row idml-wrap idml-left-out", tabindex: -1 });
+  const element = h("div", { class: "idml-row idml-wrap idml-left-out" });
   shell.store.watch(["left_out", "controls"], () => {
     const { left_out: { chips = [], later = [] } = {}, controls } = shell.store.state;
     const putBack = (patterns: string[]) => shell.act("put_back", { patterns });
     const last = chips.at(-1);
-    const hadFocus = element.matches(":focus-within");
     element.hidden = !chips.length && !later.length;
     fill(
       element,
@@ -62,7 +61,6 @@ export function leftOut(shell: RuleShell): HTMLElement {
     const locked = controls?.state !== "idle" && !controls?.steering;
     for (const control of element.querySelectorAll("button")) control.disabled = locked;
     shell.root.classList.toggle("idml-searching", locked);
-    if (hadFocus && !element.matches(":focus-within")) element.focus({ preventScroll: true });
   });
   return element;
 }

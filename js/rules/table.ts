@@ -108,6 +108,7 @@ export class RuleTable {
   private wanted: number | null = 0;
   private pressed = false;
   private chosenKey = "";
+  private search: string | undefined;
 
   constructor(private readonly shell: RuleShell) {
     const { store } = shell;
@@ -117,6 +118,8 @@ export class RuleTable {
     });
     store.watch(["result"], () => {
       this.drawHead();
+      if (this.search !== store.state.result?.search) this.wanted = 0;
+      this.search = store.state.result?.search;
       this.refresh();
     });
     store.watch(["chosen"], () => {

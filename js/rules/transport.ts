@@ -34,14 +34,19 @@ function pace(shell: RuleShell): HTMLElement {
 /** Run, Pause, Step, Stop and Continue, the pace, and the button that unfolds `settings`. */
 export function transport(shell: RuleShell, settings: HTMLElement): HTMLElement {
   const state = () => shell.store.state.controls?.state;
-  const act = (label: string, name: string, title: string) =>
-    button(label, () => shell.act(name), { title });
-  const run = act("Run", "run", "Start a new search");
+  const search = (label: string, name: string, title: string) =>
+    button(label, async () => (await shell.commit()) && shell.act(name), { title });
+  const run = search("Run", "run", "Start a new search");
   run.className = "idml-primary";
   const pause = button("Pause", () => shell.act(state() === "paused" ? "resume" : "pause"));
-  const step = act("Step", "step", "Take one generation while paused");
-  const stop = act("Stop", "stop", "End the search and confirm the rules found so far");
-  const more = act("Continue", "resume", "Search on from the present nests");
+  const step = button("Step", () => shell.act("step"), {
+    title: "Take one generation while paused",
+    "data-repeats": true,
+  });
+  const stop = button("Stop", () => shell.act(state() === "stopping" ? "stop" : "end"), {
+    title: "End the search and confirm the rules found so far",
+  });
+  const more = search("Continue", "resume", "Search on from the present nests");
   const stale = h("span", { class: "idml-warning" }, "Changed since these rules were found.");
   const unfold = button(
     "Settings",
@@ -53,11 +58,11 @@ export function transport(shell: RuleShell, settings: HTMLElement): HTMLElement 
     },
     { "aria-expanded": false },
   );
+  settings.addEventListener("refused", () => settings.hidden && unfold.click());
   const progress = progressBar(shell);
 
   shell.store.watch(["controls"], () => {
     const controls = shell.store.state.controls;
-    // Disabling the focused button would hand the keyboard to the notebook.
     const focused = [run, pause, step, stop, more].find((control) => control.matches(":focus"));
     run.disabled = state() !== "idle";
     pause.disabled = state() === "idle" || state() === "stopping" || Boolean(controls?.steering);

@@ -134,6 +134,17 @@ def test_both_widgets_work_under_colabs_conditions(colab):
     expect(root.locator(".idml-rules tbody tr").first).to_contain_text(best)
 
 
+def test_while_a_cell_blocks_the_widget_says_so(colab):
+    widget = iw.CohortWidget(fitted()).wait()
+    root = colab(widget).widget(0)
+    expect(root.get_by_role("status")).to_be_visible()
+    widget._handle_custom_msg = lambda content, buffers: None
+    root.get_by_role("tab", name="Cohorts").click()
+    expect(root.get_by_text("The kernel is busy")).to_be_visible()
+    del widget._handle_custom_msg
+    expect(root.get_by_role("status")).to_be_visible()
+
+
 def test_without_a_kernel_the_widget_says_to_run_its_cell(colab):
     widget = iw.CohortWidget(fitted())
     widget.close()

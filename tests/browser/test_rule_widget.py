@@ -88,6 +88,56 @@ def test_run_stop_sort_and_pick_a_rule(open_notebook):
     expect(widget.get_by_role("figure").first).to_contain_text("earlier runs")
 
 
+def test_run_takes_what_is_typed_and_waits_for_what_is_refused(open_notebook):
+    notebook = open_notebook(SETUP, "widget = iw.RuleWidget(records, pace=5)\nwidget")
+    page, widget = notebook.page, notebook.widget()
+    status, alert = widget.locator(".idml-status"), widget.get_by_role("alert")
+    where = widget.get_by_role("combobox", name="Records where")
+    where.click()
+    page.keyboard.type("AGE>=40\n")
+    expect(widget).to_contain_text("of 30,000 records are kept")
+    page.keyboard.press("Backspace")
+    page.keyboard.type("AEG=3")
+    press(widget, "Run")
+    expect(alert).to_contain_text("AEG")
+    expect(where).to_be_focused()
+    where.fill("")
+    widget.get_by_role("combobox", name="Consequent").fill("DIED=1")
+    press(widget, "Settings")
+    widget.get_by_label("Nests").fill("1")
+    press(widget, "Settings")
+    press(widget, "Run")
+    expect(widget.get_by_label("Nests")).to_be_focused()
+    expect(alert).to_contain_text("“Nests” must be")
+    expect(status).to_contain_text("No search yet")
+    widget.get_by_label("Nests").fill("200")
+    widget.get_by_role("button", name="Run").click(delay=200)
+
+    press(widget, "Next page")
+    expect(widget.locator(".idml-pager").first).to_contain_text("11–20 of")
+    widget.get_by_role("button", name="Stop").dblclick(delay=100)
+    expect(status).to_contain_text("Stopped at generation")
+    asked = "[widget.where, widget.miner.consequent, widget.miner.population]"
+    assert notebook.python(asked) == [["AGE>=40"], "DIED=1", 200]
+    press(widget, "Run")
+    expect(widget.locator(".idml-pager").first).to_contain_text("1–10 of")
+
+    notebook.run_all()
+    widget = notebook.widget()
+    expect(widget.get_by_role("note")).to_contain_text("as you left it")
+    expect(widget.locator(".idml-status")).to_contain_text("Generation")
+    assert notebook.python(asked) == [["AGE>=40"], "DIED=1", 200]
+    unloaded = page.get_by_text("If no widget shows here")
+    expect(unloaded).to_be_hidden()
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(widget).to_contain_text("The kernel has restarted")
+    expect(widget.get_by_role("progressbar")).to_be_hidden()
+    expect(page.get_by_text("Cannot send")).to_have_count(0)
+    notebook.reload()
+    expect(unloaded).to_be_visible()
+    assert "object at 0x" not in notebook.path.read_text()
+
+
 def test_the_plot_filters_and_download_are_linked_to_the_table(open_notebook):
     miner = "iw.CuckooRuleMiner('DIED=1', exclude='FEMALE', generations=20, random_state=0)"
     notebook = open_notebook(

@@ -36,7 +36,7 @@ def test_each_empty_table_has_its_own_reason(records):
     empty(records.where("DIED=1"), "in every record where it is known")
     only_deaths = as_records(random_table(0).replace({"DIED": {"0": None}}))
     empty(only_deaths, "in every record where it is known")
-    empty(records, "No rule was found", require=["WARD=east", "WARD=west"])
+    empty(records, "about the same thing", require=["WARD=east", "WARD=west"])
     empty(records.where("WARD=east"), "WARD=west is required but is in only 0", require="WARD=west")
     empty(records, "No rule was found", exclude=["WARD", "DX"])
 

@@ -25,7 +25,7 @@ def _checks(study: Study, n: int) -> Iterator[bool]:
     yield _are_labels(latest.history[-1].labels, n, latest.names)
     yield _are_labels(latest.came_from, n, latest.old_names)
     for outcome in latest.history:
-        yield _are_labels(outcome.labels, n, range(n + 1000))
+        yield outcome.labels.shape == (n,) and outcome.labels.dtype.kind in "iu"
         yield all(f.shape == (n,) and f.dtype == bool for f in (outcome.linked, latest.moved))
     if study.clusters is not None:
         yield _are_labels(study.clusters.labels, n, study.clusters.names)

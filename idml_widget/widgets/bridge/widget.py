@@ -109,7 +109,7 @@ class BridgeWidget(anywidget.AnyWidget):
     def latest(self) -> Self:
         """This widget or, once its cell has been run again, the one that has its place."""
         heir = reruns.widget_at(self._place)
-        return heir if isinstance(heir, type(self)) else self
+        return heir if self._is_like(heir) else self
 
     def _predecessor(self) -> Self | None:
         """Close and return the widget that the running cell built at this point the last time.
@@ -119,7 +119,11 @@ class BridgeWidget(anywidget.AnyWidget):
         self._place = reruns.this_place()
         if before := reruns.widget_at(self._place):
             before.close()
-        return before if isinstance(before, type(self)) else None
+        return before if self._is_like(before) else None
+
+    def _is_like(self, other: object) -> bool:
+        """Not by `isinstance`: anywidget gives each widget a subclass of its own."""
+        return type(other).__name__ == type(self).__name__
 
     def _add_worker(self) -> Worker:
         self._workers.append(Worker())

@@ -85,7 +85,8 @@ class CohortWidget(BridgeWidget):
         super().__init__()
         self._trainer: Worker = self._add_worker()
         self._mapper = self._add_worker()
-        self._serve(Actions(self._model), Details(self._model), Review(self._model))
+        self._actions = Actions(self._model)
+        self._serve(self._actions, Details(self._model), Review(self._model))
         self._model.watch(self._model_changed)
         if not self._fitted:
             self.retrain()

@@ -27,6 +27,8 @@ class Runner:
         self.kind = ""
         """What is under way: "run", "continue" or "steer", which goes at full speed and leaves the
         old rules on show."""
+        self.hurried = False
+        """Whether a cell is waiting for the result, so that nobody watches the pace."""
         self.steps = 0
         """Generations to take although paused."""
         self.earlier: tuple[Result, ...] = ()
@@ -44,6 +46,13 @@ class Runner:
     def result(self) -> Result | None:
         """The running search's latest snapshot, or else the miner's rules, however it got them."""
         return self._live or self._miners()
+
+    def is_stale(self, records: Records) -> bool:
+        """Whether the miner has rules of other records or settings than these."""
+        miner = self.miner
+        return hasattr(miner, "findings_") and (
+            miner.records_ is not records or bool(miner.changed())
+        )
 
     def digest(self, result: Result | None) -> Digest | None:
         """The short list of a finished result, once it is made."""
@@ -98,12 +107,14 @@ class Runner:
                 plain = Progress(progress.stage, progress.done, last)
                 fresh = now - shown > _SNAPSHOT_SECONDS or progress.done == last
                 if fresh:
-                    self._live, shown = Result.live(run, last), now
+                    self._show(Result.live(run, last))
+                    shown = now
                 yield plain
                 began = due or now
                 while progress.done < last and (wait := self._wait(began)) > 0:
                     if not fresh and wait > _SNAPSHOT_SECONDS:
-                        self._live, fresh = Result.live(run, last), True
+                        self._show(Result.live(run, last))
+                        fresh = True
                     time.sleep(min(wait, _NAP_SECONDS))
                     yield plain
                 due = time.monotonic()
@@ -118,7 +129,11 @@ class Runner:
         finally:
             job.close()
             with self._lock:
+                self.miner.so_far = None
                 self._live, self.state, self.kind, self.steps = None, "idle", "", 0
+
+    def _show(self, live: Result) -> None:
+        self._live, self.miner.so_far = live, (live.findings, live.history)
 
     def _wait(self, began: float) -> float:
         """Seconds until the generation after the one that began then."""
@@ -126,6 +141,6 @@ class Runner:
             if not self.steps:
                 return float("inf")
             self.steps -= 1
-        elif self.state == "running" and self.pace:
+        elif self.state == "running" and self.pace and not self.hurried:
             return began + 1 / self.pace - time.monotonic()
         return 0.0

@@ -67,7 +67,7 @@ def left_out(reasons: Mapping[str, str], records: Records) -> Part:
 
 def controls(runner: Runner, state: str, result: Result | None, records: Records) -> Part:
     ended = state == "idle" and result is not None
-    stale = ended and (runner.miner.records_ is not records or bool(runner.miner.changed()))
+    stale = ended and runner.is_stale(records)
     continuable = ended and not stale and len(runner.miner.history_) > 0
     return {
         "state": state,
@@ -77,11 +77,12 @@ def controls(runner: Runner, state: str, result: Result | None, records: Records
     }
 
 
-def summary(result: Result) -> Part:
+def summary(result: Result, is_earlier: bool) -> Part:
     return {
-        "status": wording.status(result),
+        "search": str(id(result.run.sides)),  # which each new run draws anew
+        "status": wording.status(result, is_earlier),
         "live": result.until is not None,
-        "reason": result.reason,
+        "reason": result.reason and wording.on_screen(result.reason),
         "adjusted_for": listed(result.findings.adjusted_for),
     }
 

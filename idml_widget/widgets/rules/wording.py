@@ -1,5 +1,6 @@
 """What the widget says about its settings and results."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from idml_widget.data.records import Records
 from idml_widget.data.summary import counted
 from idml_widget.rules.counting.conditions import Conditions
-from idml_widget.rules.counting.patterns import PATTERN_SETTINGS, as_list
+from idml_widget.rules.counting.patterns import as_list
 from idml_widget.rules.counting.space import conditions_named
 from idml_widget.rules.miner import CuckooRuleMiner
 from idml_widget.rules.results.numbers import percent
 from idml_widget.rules.results.reasons import too_few
-from idml_widget.rules.settings import SETTINGS, SWITCHES
+from idml_widget.rules.settings import SETTINGS, differences
 from idml_widget.rules.statistics.confirmation import LEVEL
 from idml_widget.widgets.rules.result import Digest, Result
 
@@ -25,6 +26,11 @@ FITNESSES = {
     "lift": ("Lift", "Confidence over the base rate. Favours rare rules."),
     "leverage": ("Leverage", "Records beyond what chance gives. Favours common rules."),
 }
+# A name that is also a word, or could be a column's, counts only as the subject of a message.
+_PARAMETER = re.compile(
+    rf"^(?:{'|'.join(SETTINGS)})(?= must be| and gamma)|(?<=^beta and )gamma"
+    rf"|(?<![\w='])(?:{'|'.join(name for name in SETTINGS if '_' in name)})(?![\w='])"
+)
 _STOPS = {
     "request": "Stopped",
     "time": "Reached the time limit",
@@ -37,10 +43,18 @@ def hint(text: str, warn: bool = False) -> dict[str, Any]:
     return {"text": text, "warn": warn}
 
 
+def on_screen(message: str) -> str:
+    """A message of the miner's, with the form's labels in place of parameters' names."""
+    message = _PARAMETER.sub(lambda name: f"“{SETTINGS[name[0]].label}”", message)
+    if "” must be a" in message:
+        return message.rpartition(", not ")[0].replace(", or None", ", or empty") + "."
+    return message
+
+
 def about_filter(kept: Records, everything: Records, min_count: int) -> dict[str, Any]:
     if reason := too_few(len(kept), min_count):
-        return hint(reason, warn=True)
-    if kept is everything:
+        return hint(on_screen(reason), warn=True)
+    if len(kept) == len(everything) and kept.filters == everything.filters:
         return hint(f"All {counted(len(kept), 'record')}. Add a code or a word to keep some.")
     return hint(f"{len(kept):,} of {counted(len(everything), 'record')} are kept.")
 
@@ -64,8 +78,8 @@ def about_consequent(records: Records, miner: CuckooRuleMiner) -> dict[str, Any]
     return hint(text, warn=count < miner.min_count)
 
 
-def status(result: Result) -> str:
-    """One line on what the table holds."""
+def status(result: Result, is_earlier: bool) -> str:
+    """One line on what the table holds, which may be from before the form's present settings."""
     rules, history = counted(len(result.findings), "rule"), result.history
     if not len(history):
         return "Nothing was searched."
@@ -76,8 +90,9 @@ def status(result: Result) -> str:
             f"untested and counted on the {counted(result.run.search.n_records, 'searched record')}"
         )
     confirmed = f"{result.findings.measures['confirmed'].sum():,} confirmed on held-out records"
+    ended = f"{_STOPS.get(result.stopped_by, 'Finished')} at generation {history.index[-1]:,}"
     return (
-        f"{_STOPS.get(result.stopped_by, 'Finished')} at generation {history.index[-1]:,} · "
+        f"{'From an earlier search' if is_earlier else ended} · "
         f"{tried} · {rules} in {counted(len(result.records), 'record')} · "
         f"{'none tested' if not result.findings.is_tested else confirmed}"
     )
@@ -126,7 +141,7 @@ def guarantee(result: Result, runs: int) -> dict[str, Any]:
 def contrast(old: Result, new: Result) -> str:
     """What an earlier run did differently."""
     changes = [counted(len(old.records), "record")] * (old.records is not new.records)
-    for name in (*PATTERN_SETTINGS, *SWITCHES, "left_out", *SETTINGS):
-        if not np.array_equal(old.run.settings[name], new.run.settings[name]):
-            changes.append(f"{name} = {old.run.settings[name]}")
+    for name in differences(old.run.settings, new.run.settings):
+        label = SETTINGS[name].label if name in SETTINGS else name.replace("_", " ").capitalize()
+        changes += [f"{label} = {old.run.settings[name]}"] * (name not in ("n_jobs", "verbose"))
     return ", ".join(changes) or "same settings"

@@ -21,7 +21,7 @@ def small(**settings):
 
 def until(view, text):
     deadline = time.monotonic() + 60
-    while text not in (view.state["result"] or {}).get("status", ""):
+    while text not in (view.state.get("result") or {}).get("status", ""):
         assert time.monotonic() < deadline, view.state["result"]
         time.sleep(0.01)
         view.sync()
@@ -84,7 +84,7 @@ def test_earlier_runs_stay_until_cleared_and_changes_are_flagged(show, records):
     view.call("run")
     view.widget.wait()
     view.sync()
-    assert "min_count = 5" in view.state["curves"]["figure"]["data"][0]["hovertemplate"]
+    assert "Least count = 5" in view.state["curves"]["figure"]["data"][0]["hovertemplate"]
     view.call("forget_earlier")
     assert view.sync() == {"curves"}
     assert view.state["curves"]["earlier"] == 0
@@ -154,7 +154,7 @@ def test_mistakes_are_named_and_change_nothing(show, records):
     view = show(records, where="DX=250.*")
     with pytest.raises(Refused, match="Did you mean 'DIED'"):
         view.call("configure", name="consequent", value=["DEID=1"])
-    with pytest.raises(Refused, match="pa must be"):
+    with pytest.raises(Refused, match=r"^“Abandoned share pa” must be a number from 0 to 1\.$"):
         view.call("configure", name="pa", value=7)
     with pytest.raises(Refused, match="No record has"):
         view.call("filter", patterns=["DX=250.99"])
