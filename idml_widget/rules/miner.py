@@ -326,11 +326,14 @@ class CuckooRuleMiner(BaseEstimator):
             file.write(as_csv(table))
 
     def save(self, path: storage.FilePath) -> None:
-        """Write the settings, split, nests, archive and history. The file holds no record."""
+        """Write the settings, split, nests, archive and history. The file holds no record.
+
+        A file that leaves out conditions which this run does not is kept, as run.earlier-1.idml.
+        """
         check_is_fitted(self)
         settings = self.run_.settings | {name: getattr(self, name) for name in _MAY_CHANGE}
         content = saving.content_of(self.run_, settings, self.stopped_by_)
-        storage.save(path, saving.KIND, content, saving.FORMAT)
+        storage.warn_of_kept(path, saving.write(path, content))
 
     @classmethod
     def load(cls, path: storage.FilePath, records: Records, fitness: Fitness | None = None) -> Self:

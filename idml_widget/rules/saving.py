@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from idml_widget import storage
 from idml_widget.data.records import Records
 from idml_widget.data.records.format_1 import as_first_read
 from idml_widget.progress import Job
@@ -54,6 +56,19 @@ def content_of(run: Run, settings: Mapping[str, Any], stopped_by: str) -> dict[s
         "stopped_by": stopped_by,
         "is_format_1": run.is_format_1,
     }
+
+
+def write(path: storage.FilePath, content: dict[str, Any]) -> Path | None:
+    """A file with steering that this content lacks is moved aside, and its new path returned."""
+
+    def left_out(run: Mapping[str, Any]) -> set[str]:
+        return set(run["settings"].get("left_out") or ())
+
+    kept = storage.keeping(
+        path, lambda old: storage.load(old, KIND, left_out, FORMAT) <= left_out(content)
+    )
+    storage.save(path, KIND, content, FORMAT, kept)
+    return kept
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:

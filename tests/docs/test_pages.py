@@ -68,6 +68,7 @@ def given_for_definitions():
 
 
 GIVEN = {"cohorts.md": given_for_cohorts, "data.md": given_for_data}
+GIVEN["saving.md"] = lambda: {"journeys": journeys(50)}
 GIVEN["definitions.md"] = given_for_definitions
 
 

@@ -127,3 +127,12 @@ def test_format_1_has_the_rules_that_the_release_had(name, path):
         now["p_value"] = now["p_value"].where(then["p_value"] < 0.5, then["p_value"])
         pd.testing.assert_frame_equal(now, then)
     assert not miner.leave_out("DX=486").rules_["description"].str.contains("486").any()
+
+
+def test_a_file_with_steering_that_the_new_run_lacks_is_kept(tmp_path):
+    records, path = as_records(random_table(0)), tmp_path / "run.idml"
+    mine(records).save(path)
+    mine(records, left_out={"WARD": "known"}).save(path)
+    with pytest.warns(UserWarning, match="run.earlier-1.idml"):
+        mine(records).save(path)
+    assert iw.CuckooRuleMiner.load(tmp_path / "run.earlier-1.idml", records).left_out

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from idml_widget.cohorts.explain.features import Block, Features, in_words
+from idml_widget.cohorts.explain.features import Block, Features
 from idml_widget.cohorts.learning.links import Rows
 from idml_widget.data.ragged import pick
 
@@ -119,7 +119,7 @@ def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) ->
     for row in clear_differences(
         features, rows, None, 40, ("code", "measurement", "timing")
     ).itertuples():
-        what = row.title or row.feature.rsplit("|", 1)[-1]  # the last level of a path
+        what = re.split(r"\|| › ", row.title or row.feature)[-1]  # the last level of a path
         if row.kind in ("code", "measured") and row.effect > 0:
             name = what if row.kind == "code" else f"Measured {what}"
         elif row.kind == "measurement":
@@ -142,7 +142,7 @@ def telling_codes(features: Features, row: int, n: int) -> list[str]:
     own, times = np.unique(journeys.event_codes[first:end], return_counts=True)
     patients, carriers, _ = codes.totals[:, own]
     best = own[np.argsort(times * np.log(carriers / patients), kind="stable")[:n]]
-    return [codes.titles[code] or in_words(codes.names[code], "") for code in best]
+    return [features.labels[codes.names[code]] for code in best]
 
 
 def course(features: Features, rows: Rows, differences: pd.DataFrame, n: int) -> pd.DataFrame:
@@ -173,6 +173,6 @@ def course(features: Features, rows: Rows, differences: pd.DataFrame, n: int) ->
             line[:] = total / np.bincount(out_of, minlength=len(STAGES))
     described = vocabulary.iloc[positions]
     return pd.DataFrame(table, pd.Index(codes, name="feature"), STAGES).assign(
-        title=described["title"].to_numpy(),
+        title=features.titles[positions],
         measure=np.where(described["measured"], "mean", "share"),
     )

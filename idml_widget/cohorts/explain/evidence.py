@@ -1,20 +1,14 @@
 """A cohort's features, as reasons to tick and as evidence about one patient."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from idml_widget.cohorts.explain.differences import clear_differences
-from idml_widget.cohorts.explain.features import Features, in_words
+from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.learning.links import Rows
 
 _KINDS = ("code", "measurement")
 _CONSIDERED = 60
-
-
-def _short(row: Any) -> str:
-    return str(row.title or in_words(row.feature, ""))
 
 
 def reasons(features: Features, rows: Rows, n: int) -> pd.DataFrame:
@@ -25,10 +19,20 @@ def reasons(features: Features, rows: Rows, n: int) -> pd.DataFrame:
             digits = 1 - int(np.floor(np.log10(abs(row.inside - row.outside))))
             cut = f"{round((row.inside + row.outside) / 2, digits):.10g}"
             sign, shown = (">=", "≥") if row.effect > 0 else ("<", "<")
-            found.append((f"{row.feature}{sign}{cut}", f"{_short(row)} {shown} {cut}", row.effect))
+            found.append(
+                (
+                    f"{row.feature}{sign}{cut}",
+                    f"{features.labels[row.feature]} {shown} {cut}",
+                    row.effect,
+                )
+            )
         elif row.effect > 0:
             found.append(
-                (row.feature, _short(row) + " measured" * (row.kind == "measured"), row.effect)
+                (
+                    row.feature,
+                    features.labels[row.feature] + " measured" * (row.kind == "measured"),
+                    row.effect,
+                )
             )
     return pd.DataFrame(found[:n], columns=["query", "description", "effect"])
 
@@ -44,7 +48,7 @@ def for_and_against(features: Features, members: Rows, row: int, n: int) -> pd.D
     ):
         block = features.block("measurement" if part.kind == "measurement" else "code")
         assert block
-        own = block.values[[row]]
+        own, label = block.values[[row]], features.labels[part.feature]
         values = own.data[block.names[own.indices] == part.feature]
         if block.numeric and len(values):
             # Two normal curves of the same spread, which Cohen's d gives.
@@ -52,14 +56,14 @@ def for_and_against(features: Features, members: Rows, row: int, n: int) -> pd.D
             weight = part.effect * np.clip(
                 (values[0] - (part.inside + part.outside) / 2) / spread, -2, 2
             )
-            lines.append((part.feature, f"{_short(part)} {values[0]:.3g}", weight))
+            lines.append((part.feature, f"{label} {values[0]:.3g}", weight))
         elif not block.numeric:
             inside, outside = (
                 share if len(values) else 1 - share for share in (part.inside, part.outside)
             )
-            words = [f"No {_short(part)}", _short(part)]
+            words = [f"No {label}", label]
             if part.kind == "measured":
-                words = [f"Not measured: {_short(part)}", f"Measured: {_short(part)}"]
+                words = [f"Not measured: {label}", f"Measured: {label}"]
             weight = np.log((inside + 0.02) / (outside + 0.02))
             lines.append((part.feature, words[len(values)], weight))
     table = pd.DataFrame(lines, columns=["feature", "description", "weight"]).astype(

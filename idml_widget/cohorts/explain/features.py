@@ -1,5 +1,7 @@
 """Patients described in clinical words: the columns that explanations compare and filters match."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,6 +74,32 @@ class Features:
     def blocks(self) -> list[Block]:
         return [*self._event_blocks(), self._journey_block(), *self._attribute_blocks()]
 
+    @cached_property
+    def titles(self) -> NDArray[np.object_]:
+        """The vocabulary's. Paths that would read alike are led by the levels where they part."""
+        vocabulary = self.journeys.vocabulary
+        titles = vocabulary["title"].to_numpy(object).copy()
+        alike: dict[str, dict[int, list[str]]] = {}
+        for code, name in enumerate(vocabulary["name"]):
+            if "|" in name:
+                path = re.sub(r"^[^|=]*=", "", name).split("|")
+                alike.setdefault(in_words(name, titles[code]), {})[code] = path
+        for paths in (paths for paths in alike.values() if len(paths) > 1):
+            common = set.intersection(*map(set, paths.values()))
+            for code, path in paths.items():
+                own = [level for level in path if level not in common]
+                titles[code] = " › ".join(dict.fromkeys([*own, titles[code] or path[-1]]))
+        return titles
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each code in few words: its title, or the code with it if another has that title too."""
+        shared = Counter(self.titles)
+        return {
+            name: title if title and shared[title] == 1 else in_words(name, title)
+            for name, title in zip(self.journeys.vocabulary["name"], self.titles, strict=True)
+        }
+
     def block(self, kind: str) -> Block | None:
         return next((block for block in self.blocks if block.kind == kind), None)
 
@@ -97,7 +125,7 @@ class Features:
 
     def _event_blocks(self) -> Iterator[Block]:
         journeys, vocabulary = self.journeys, self.journeys.vocabulary
-        names, titles = (vocabulary[column].to_numpy(object) for column in ("name", "title"))
+        names, titles = vocabulary["name"].to_numpy(object), self.titles
         shape = len(journeys), len(names)
         per_visit = np.diff(journeys.event_starts)
         starts = journeys.event_starts[journeys.visit_starts].astype(np.int32)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idml_widget.cohorts.explain.features import Features, in_words
+from idml_widget.cohorts.explain.features import Features
 from idml_widget.cohorts.learning.arrays import thinned
 from idml_widget.cohorts.learning.aspects import kinds_of
 
@@ -26,7 +26,9 @@ def picture(features: Features, row: int, wanted: Collection[str] = ()) -> dict[
     by_code = events.groupby("code")
     codes = journeys.vocabulary.assign(kind=kinds_of(journeys.vocabulary)["kind"])
     codes = codes[codes["name"].isin(events["code"])]
-    codes["label"] = [c.title or in_words(c.name, "").split(": ")[-1] for c in codes.itertuples()]
+    codes["label"] = [  # a lane says the kind already
+        features.labels[c.name].removeprefix(f"{c.kind}: ") for c in codes.itertuples()
+    ]
     mean = by_code["value"].mean()[codes["name"]].to_numpy()
     patients, carriers, _ = features.blocks[0].totals[:, codes.index]
     codes["interest"] = np.log(patients / carriers) * np.log1p(

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from idml_widget.cohorts.explain.features import in_words
 from idml_widget.cohorts.learning.aspects import attribute_aspects, weigh_aspects
 from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.study.conflicts import Side
@@ -31,11 +30,7 @@ def groups(study: Study) -> dict[str, Any]:
             return {"name": side}
         return {"name": counted(len(side), "patient"), "rows": side.astype(np.int32)}
 
-    def reason(query: str) -> str:
-        vocabulary = study.round.learner.features.journeys.vocabulary
-        titles = vocabulary.loc[vocabulary["name"] == query, "title"]
-        return next((title or in_words(query, "") for title in titles), query)
-
+    labels = study.round.learner.features.labels if study.feedback.reasons else {}
     return {
         "covers": study.feedback.covers,
         "list": [
@@ -45,7 +40,8 @@ def groups(study: Study) -> dict[str, Any]:
                 "rows": rows.astype(np.int32),
                 "answered": int(np.isin(rows, study.feedback.answered).sum()),
                 "reasons": [
-                    [query, reason(query)] for query in study.feedback.reasons.get(name, ())
+                    [query, labels.get(query, query)]
+                    for query in study.feedback.reasons.get(name, ())
                 ],
                 "strays": study.strays(name).astype(np.int32),
             }

@@ -283,3 +283,19 @@ def test_a_round_does_not_swap_the_patient_under_review(show):
     widget.model.refine()
     assert view.call("next_to_review", among=everyone)["row"] != row
     assert view.call("next_to_review", among=everyone, showing=row)["row"] == row
+
+
+def test_codes_with_one_title_are_told_apart(show):
+    titles = {"I50.9": "Heart failure", "428.0": "Heart failure", "J44": "COPD"}
+    codes = [*titles, "heart|low pressure|shock", "infection|low pressure|shock"]
+    events = [(n, 0, code) for n in range(40) for code in (codes if n < 20 else ["other"])]
+    table = pd.DataFrame(events, columns=["patient", "time", "code"])
+    patients = iw.Journeys(table, codes="code", titles=titles)
+    _, view = show(iw.CohortModel(2, use_lstm=False).fit(patients))
+    profile = view.call("profile", rows=rows(*range(20)), against=None)
+    lanes = view.call("patient", row=0)["journey"]["lanes"]
+    shown = [text for _, text in profile["reasons"]]
+    assert {"COPD", "428.0 Heart failure", "heart › shock"} <= set(shown)
+    for labels in (shown, [line["label"] for lane in lanes for line in lane["lines"]]):
+        assert len(set(labels)) == len(codes)
+    assert len({line[0] for line in profile["table"]}) == len(profile["table"])
