@@ -285,6 +285,7 @@ def test_a_round_does_not_swap_the_patient_under_review(show):
     assert view.call("next_to_review", among=everyone, showing=row)["row"] == row
 
 
+@pytest.mark.filterwarnings("ignore:The codes and values")
 def test_codes_with_one_title_are_told_apart(show):
     titles = {"I50.9": "Heart failure", "428.0": "Heart failure", "J44": "COPD"}
     codes = [*titles, "heart|low pressure|shock", "infection|low pressure|shock"]
