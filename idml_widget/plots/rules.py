@@ -14,8 +14,8 @@ from idml_widget.rules.results.numbers import percent, times
 
 _CURVES = {
     "best_fitness": ("best nest", PALETTE[0]),
-    "archive_fitness": ("archive's best 100", PALETTE[2]),
     "mean_fitness": ("mean nest", PALETTE[1]),
+    "archive_fitness": ("archive's best 100", PALETTE[2]),
 }
 _FOREST_ROWS, _LONGEST_LABEL = 20, 46
 _STEP_EDGES = [0, 1, 2, 4, 8, 16, np.inf]
@@ -52,9 +52,11 @@ def fitness_curves(
     # A few rules are often far fitter than the rest, which would flatten the mean to nothing.
     values = values[np.abs(values) > 0]
     steep = len(values) and 0 < _STEEP * values.min() < values.max()
+    generations = {"title": {"text": "Generation"}, "range": [0, max(1, until or 0, *ends)]}
     return figure(
         [*faint, *present, key],
-        xaxis={"title": {"text": "Generation"}, "range": [0, max(1, until or 0, *ends)]},
+        xaxis=generations | {"domain": [0, 0.48]},
+        xaxis2=generations | {"domain": [0.6, 1], "anchor": "y2"},
         yaxis={
             "title": {"text": "Fitness, log scale"},
             "type": "log",
@@ -64,14 +66,7 @@ def fitness_curves(
         if steep
         else {"title": {"text": "Fitness"}, "rangemode": "tozero"},
         # The archive rises by a fraction, which would not show beside the nests' hundredfold.
-        yaxis2={
-            "title": {"text": "Archive", "font": {"color": PALETTE[2]}},
-            "overlaying": "y",
-            "side": "right",
-            "showgrid": False,
-            "tickmode": "auto",
-            "nticks": 4,
-        },
+        yaxis2={"anchor": "x2", "nticks": 5},
         legend={"itemclick": False, "itemdoubleclick": False},
     )
 
@@ -83,6 +78,7 @@ def _curve(history: pd.DataFrame, column: str, label: str, shade: str) -> go.Sca
         y=history[column].iloc[rows].tolist(),
         mode="lines" if len(history) > 1 else "markers",
         name=label,
+        xaxis="x2" if column == "archive_fitness" else "x",
         yaxis="y2" if column == "archive_fitness" else "y",
         line={"color": shade, "width": 2.2},
         hovertemplate=f"{label}: %{{y:.3~g}}<br>generation %{{x}}<extra></extra>",
@@ -161,9 +157,7 @@ def support_confidence(rules: pd.DataFrame, chosen: pd.DataFrame | None = None) 
 
 def flights(flown: pd.DataFrame) -> go.Figure:
     """How far the cuckoos in a miner's `flights_` flew, and how many of their eggs hatched."""
-    names = [
-        f"{low}–{high}" if high < np.inf else f"over {low}" for low, high in pairwise(_STEP_EDGES)
-    ]
+    names = [f"{low}–{high}" if high < np.inf else f"{low}+" for low, high in pairwise(_STEP_EDGES)]
     everyone, hatched = (
         np.histogram(steps, _STEP_EDGES)[0]
         for steps in (flown["step"], flown["step"][flown["fate"] == "hatched"])

@@ -93,7 +93,8 @@ class CuckooRuleMiner(BaseEstimator):
     ----------
     rules_ : DataFrame
         One row per rule, best first. Counts and measures describe all records; `p_value` and
-        `confirmed` come from the held-out ones.
+        `confirmed` come from the held-out ones. A rule that names the `cohort` of
+        `CohortModel.to_records` is `descriptive`, and never confirmed.
     history_ : DataFrame
         By generation: the nests' best and mean fitness on the searched records, the mean of the
         archive's best 100, the distinct rules evaluated, and the seconds spent.

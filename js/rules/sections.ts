@@ -40,6 +40,8 @@ export interface Rule {
   lower: boolean;
   tested: boolean;
   confirmed: boolean;
+  /** It is about a cohort, which these same records formed. */
+  descriptive: boolean;
   explained: boolean;
 }
 

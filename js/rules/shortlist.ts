@@ -11,8 +11,12 @@ const line = ({ name, title }: Item, lead: string, more?: Child) =>
     "div",
     { class: "idml-condition", title: title ? `${name}: ${title}` : name },
     h("span", { class: "idml-hint idml-lead" }, lead),
-    h("b", { class: "idml-clip" }, title || name),
-    title && h("span", { class: "idml-hint" }, name),
+    h(
+      "span",
+      {},
+      h("b", {}, title || name),
+      title && [" ", h("span", { class: "idml-hint" }, name)],
+    ),
     more,
   );
 

@@ -80,10 +80,10 @@ const COLUMNS: Column[] = [
     sort: "p_value",
     label: "Confirmed",
     meaning: "Whether it beats its simpler forms on held-out records; beneath, the corrected p",
-    cell: ({ tested, confirmed, shown }) =>
-      tested
+    cell: ({ tested, descriptive, confirmed, shown }) =>
+      tested && !descriptive
         ? cell(confirmed ? h("b", { class: "idml-good" }, "✓ yes") : "no", `p ${shown.p_value}`)
-        : cell("–"),
+        : cell("–", descriptive && "description"),
   },
 ];
 

@@ -62,7 +62,7 @@ def _records(
         name = add(str(name), "attribute", column.array)
         if is_number(column):
             numbers.append(name)
-    return Records(
+    records = Records(
         pd.DataFrame(columns, index=journeys.ids),
         sets={name: [name] for name in sets},
         categories=[name for name in columns if name not in {*sets, *numbers}],
@@ -70,3 +70,4 @@ def _records(
         titles=titles,
         missing=(),
     )
+    return Records.of(replace(records.data, derived=("cohort",)))

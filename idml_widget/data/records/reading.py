@@ -52,6 +52,8 @@ class RecordData:
     filters: tuple[str, ...]
     n_unfiltered: int
     after_admission: tuple[str, ...] = ()
+    derived: tuple[str, ...] = ()
+    """Fields that were worked out from the others, as a cohort is."""
     added: tuple[str, ...] = ()
     first_form: Callable[[], Any] | None = None
     """This and `added`, the items and columns that version 0.1 did not read, serve format_1.py."""

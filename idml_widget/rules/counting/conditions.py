@@ -46,6 +46,8 @@ class Conditions:
         """A number for its field."""
         self.is_code = self.spread((kinds == "set")[self._field_of], False)
         self.is_number = self.spread((kinds == "number")[self._field_of], False)
+        self.is_derived = self.spread(names.isin(records.data.derived)[self._field_of], False)
+        """Whether its field was worked out from the others, as a cohort is."""
         self._range_keys = ranges[0] * n + ranges[1]
 
     def __len__(self) -> int:

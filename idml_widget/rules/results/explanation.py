@@ -9,6 +9,10 @@ import pandas as pd
 from idml_widget.rules.results.findings import Findings
 from idml_widget.rules.results.numbers import chance, percent, times
 
+WHY_DESCRIPTIVE = (
+    "the cohorts were formed from these same records, so no test on them can confirm it"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
@@ -111,6 +115,8 @@ def _population(rule: dict[str, Any], strata: str) -> str:
 
 
 def _verdict(rule: dict[str, Any], among: str) -> str:
+    if rule["descriptive"]:
+        return f"A description, not a finding: {WHY_DESCRIPTIVE}."
     if "held_out_count" not in rule:
         return "Not tested on held-out records."
     hits, covered = rule["held_out_count"], rule["held_out_antecedent_count"]

@@ -31,6 +31,9 @@ class Findings:
     adjusted_for: tuple[str, ...] = ()
     within_strata: bool = False
     """Whether the search and the test were adjusted too, and not only the ratios."""
+    passed: np.ndarray | None = None
+    """Which rules passed the held-out test, if there was one. For a description that only shows
+    that it fits both halves of the records."""
 
     @classmethod
     def of(cls, cache: RuleCache, ids: np.ndarray) -> "Findings":
@@ -46,6 +49,7 @@ class Findings:
             "fitness": cache.table.fitness[ids],
             "p_value": np.full(len(ids), np.nan),
             "confirmed": np.zeros(len(ids), bool),
+            "descriptive": space.conditions.is_derived[rules].any(axis=1),
         }
         without = cache.as_hits(cache.table.counts[np.column_stack(forms)])
         return cls(
@@ -56,16 +60,18 @@ class Findings:
         return replace(self, measures=self.measures | columns, adjusted_for=adjusted_for)
 
     def with_tests(self, p_values: np.ndarray, held_out: np.ndarray) -> "Findings":
-        columns = {"p_value": p_values, "confirmed": p_values <= LEVEL}
+        """A rule about a cohort gets no verdict: the held-out patients helped to form it."""
+        shown = np.where(self.measures["descriptive"], np.nan, p_values)
+        columns = {"p_value": shown, "confirmed": shown <= LEVEL}
         columns |= {"held_out_count": held_out[:, 1], "held_out_antecedent_count": held_out[:, 0]}
-        return replace(self, measures=self.measures | columns)
+        return replace(self, measures=self.measures | columns, passed=p_values <= LEVEL)
 
     def __len__(self) -> int:
         return len(self.rules)
 
     @property
     def is_tested(self) -> bool:
-        return "held_out_count" in self.measures
+        return self.passed is not None
 
     @cached_property
     def names(self) -> dict[int, str]:

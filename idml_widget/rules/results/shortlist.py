@@ -41,8 +41,7 @@ def make_shortlist(
     findings: Findings, records: Records, sample: np.ndarray, n: int, counter: Counter
 ) -> Job[Shortlist]:
     """Choose by the records in `sample`, and count what the chosen rules cover on all of them."""
-    confirmed = findings.measures["confirmed"]
-    rows = np.flatnonzero(confirmed) if findings.is_tested else np.arange(len(findings))
+    rows = np.arange(len(findings)) if findings.passed is None else np.flatnonzero(findings.passed)
     rules, unstratified = findings.rules[rows], Strata.by(records)
     consequents = np.unique(rules[:, 0])
     index = yield from build_index(

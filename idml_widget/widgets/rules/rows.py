@@ -45,5 +45,6 @@ def row_of(findings: Findings, at: int) -> dict[str, Any]:
         "lower": findings.lower,
         "tested": findings.is_tested,
         "confirmed": rule["confirmed"],
+        "descriptive": rule["descriptive"],
         "explained": rule.get("explained", False),
     }

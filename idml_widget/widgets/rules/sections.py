@@ -105,7 +105,7 @@ def shortlist(digest: Digest, runs: int) -> Part:
         "rows": rows,
         "one_consequent": len(np.unique(findings.rules[short.rows, 0])) == 1,
         "coverage": wording.coverage(digest),
-        "guarantee": wording.guarantee(digest.result, runs),
+        "guarantee": wording.guarantee(digest, runs),
     }
 
 

@@ -11,6 +11,8 @@ from idml_widget.rules.counting.conditions import Conditions
 from idml_widget.rules.counting.patterns import as_list
 from idml_widget.rules.counting.space import conditions_named
 from idml_widget.rules.miner import CuckooRuleMiner
+from idml_widget.rules.results.explanation import WHY_DESCRIPTIVE
+from idml_widget.rules.results.findings import Findings
 from idml_widget.rules.results.numbers import percent
 from idml_widget.rules.results.reasons import too_few
 from idml_widget.rules.settings import SETTINGS, differences
@@ -89,22 +91,32 @@ def status(result: Result, is_earlier: bool) -> str:
             f"Generation {history.index[-1]:,} of {result.until:,} · {tried} · {rules} so far, "
             f"untested and counted on the {counted(result.run.search.n_records, 'searched record')}"
         )
-    confirmed = f"{result.findings.measures['confirmed'].sum():,} confirmed on held-out records"
     ended = f"{_STOPS.get(result.stopped_by, 'Finished')} at generation {history.index[-1]:,}"
     return (
         f"{'From an earlier search' if is_earlier else ended} · "
         f"{tried} · {rules} in {counted(len(result.records), 'record')} · "
-        f"{'none tested' if not result.findings.is_tested else confirmed}"
+        f"{_verdicts(result.findings)}"
     )
+
+
+def _verdicts(findings: Findings) -> str:
+    confirmed, described = (findings.measures[name].sum() for name in ("confirmed", "descriptive"))
+    if 0 < described == len(findings):
+        return "descriptions of cohorts, not tested"
+    said = f"{confirmed:,} confirmed on held-out records" if findings.is_tested else "none tested"
+    return f"{said} · {counted(described, 'description')} of cohorts" if described else said
 
 
 def coverage(digest: Digest) -> str:
     """One line on what the short list covers together."""
     findings, short = digest.result.findings, digest.shortlist
     if not len(short.rows):
-        return "No rule is confirmed. Those under All rules may be chance."
+        none = "describes it well" if findings.measures["descriptive"].all() else "is confirmed"
+        return f"No rule {none}. Those under All rules may be chance."
     kind = "confirmed rule" if findings.is_tested else "untested rule"
-    rules = f"{counted(len(short.rows), kind)}"
+    if (described := findings.measures["descriptive"][short.rows]).any():
+        kind = "description" if described.all() else "rule"
+    rules = counted(len(short.rows), kind)
     if len(consequents := set(findings.rules[short.rows, 0].tolist())) > 1:
         return f"The {rules} that are fittest, and do not repeat each other."
     cases, covered, risk, recall = (
@@ -122,8 +134,12 @@ def coverage(digest: Digest) -> str:
     )
 
 
-def guarantee(result: Result, runs: int) -> dict[str, Any]:
+def guarantee(digest: Digest, runs: int) -> dict[str, Any]:
     """How sure "confirmed" is, given how often the held-out records have been used."""
+    result = digest.result
+    described = result.findings.measures["descriptive"]
+    if described.all() or described[digest.shortlist.rows].any():
+        return hint(f"A rule that names a cohort is a description: {WHY_DESCRIPTIVE}.")
     if not result.findings.is_tested:
         return hint("No records were held out, so none of these is tested.", warn=True)
     if runs > 1:
@@ -134,7 +150,7 @@ def guarantee(result: Result, runs: int) -> dict[str, Any]:
         )
     shares = result.run.verdicts.shares
     level = f"{LEVEL * max(1.0, sum(shares)):.1%}".replace(".0", "")
-    over = f", over all {len(shares):,} searches together" * (len(shares) > 1)
+    over = f", over the {len(shares):,} searches together" * (len(shares) > 1)
     return hint(f"The chance that any confirmed rule is a fluke is at most {level}{over}.")
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import idml_widget as iw
 from idml_widget.rules.results.numbers import percent
+from tests.cohorts.studies import fitted
 from tests.rules.naive import mine
 from tests.widgets.view import Refused
 
@@ -110,3 +111,23 @@ def test_a_half_is_rounded_alike_in_the_sentence_and_the_table_and_one_rule_is_s
     assert "(56.2%)" in chosen["sentence"]
     assert " 1 rule in " in view.state["result"]["status"]
     assert view.state["shortlist"]["coverage"].startswith("1 confirmed rule covers 18 of")
+
+
+def test_a_rule_for_a_cohort_is_a_description(show):
+    patients = fitted().to_records()
+    miner = mine(patients, "cohort")
+    assert miner.rules_["descriptive"].all()
+    assert miner.rules_["p_value"].isna().all()
+    assert not miner.rules_["confirmed"].any()
+    view = show(patients, miner)
+    view.widget.rule = positions(view.state)[0]
+    view.sync()
+    assert view.state["chosen"]["verdict"].startswith("A description")
+    assert "is a description" in view.state["shortlist"]["guarantee"]["text"]
+    assert "confirmed" not in view.state["result"]["status"] + view.state["shortlist"]["coverage"]
+
+    rules = mine(patients.where("sex=*"), None).rules_
+    names_cohort = rules["description"].str.contains("cohort=")
+    assert rules["descriptive"].equals(names_cohort)
+    assert rules["confirmed"].any()
+    assert not (rules["confirmed"] & names_cohort).any()
