@@ -2,8 +2,8 @@
 
     python -m benchmarks.rules DATA_FOLDER [PART ...] [--peers PYTHON ...]
 
-`--peers` names interpreters that have the other miners; docs/rule-method.md says how to install
-them.
+`--peers` names interpreters that have the other miners; docs/rule-benchmarks.md says how to
+install them.
 """
 
 import argparse

@@ -102,9 +102,10 @@ def pyfim_given(data: Any, path: str, conditions: int, count: int) -> Figures:
     )
 
 
-def classifiers(data: Any, split: str, conditions: int) -> Figures:
+def classifiers(data: Any, split: str, conditions: int, figs: bool) -> Figures:
     """F1 for death of a decision tree and of imodels' FIGS, each with so many conditions."""
     from imodels import FIGSClassifier
+    from scipy import sparse
     from sklearn.metrics import f1_score
     from sklearn.tree import DecisionTreeClassifier
 
@@ -116,11 +117,11 @@ def classifiers(data: Any, split: str, conditions: int) -> Figures:
         [given["numbers"], codes[:, codes[mined & died].sum(axis=0) >= 11]]
     ).astype(np.float32)
     scores = {}
-    for name, model in (
-        ("tree", DecisionTreeClassifier(max_leaf_nodes=conditions + 1, random_state=0)),
-        ("FIGS", FIGSClassifier(max_rules=conditions, random_state=0)),
-    ):
-        risk = model.fit(columns[mined], died[mined].astype(int)).predict_proba(columns)[:, 1]
+    tree = DecisionTreeClassifier(max_leaf_nodes=conditions + 1, random_state=0)
+    models = [("tree", tree, sparse.csr_matrix(columns))]
+    models += [("FIGS", FIGSClassifier(max_rules=conditions, random_state=0), columns)] * figs
+    for name, model, inputs in models:
+        risk = model.fit(inputs[mined], died[mined].astype(int)).predict_proba(inputs)[:, 1]
         cut = max(np.unique(risk), key=lambda cut: f1_score(died[mined], risk[mined] >= cut))
         scores[name] = f1_score(died[~mined], risk[~mined] >= cut)
     return scores

@@ -123,10 +123,13 @@ def afresh(table: pd.DataFrame, _: Peers) -> Iterator[str]:
             miner = fit(
                 records, "DIED=1", seed, max_conditions=3, absent=True, generations=2, **settings
             )
-            while len(exact.intersection(listed(miner.rules_))) < 90:
-                miner.resume(max(2, len(miner.history_) // 20))
+            while (found := len(exact.intersection(listed(miner.rules_)))) < 90:
+                if len(miner.history_) > 600:  # ten times the default
+                    break
+                miner.resume(max(2, len(miner.history_) // 10))
             needed.append(int(miner.history_["evaluated"].iloc[-1]))
-        yield f"{name}: median {median(needed):,.0f} of {needed}"
+            yield f"{name}, seed {seed}: {found} after {needed[-1]:,}"
+        yield f"{name}: median {median(needed):,.0f}"
 
 
 def other_tasks(table: pd.DataFrame, _: Peers) -> Iterator[str]:

@@ -129,9 +129,11 @@ def short_list(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
         conditions = int(listed["antecedents"].map(len).sum())
         numbers = table.loc[records.index, ["AGE", "LOS"]].to_numpy(float)
         np.savez(out := peers.scratch / "split.npz", is_mined=is_mined, numbers=numbers)
-        theirs = peers.run("classifiers", records, split=str(out), conditions=conditions)
+        figs = seed < 3  # it takes a minute or two
+        theirs = peers.run("classifiers", records, split=str(out), conditions=conditions, figs=figs)
         scores.append(ours | {"conditions": conditions} | theirs)
-    yield str(pd.DataFrame(scores).drop(columns="memory").agg(["mean", "min"]).round(3).T)
+        yield ", ".join(f"{name} {value:.3g}" for name, value in scores[-1].items())
+    yield str(pd.DataFrame(scores).drop(columns="memory").mean().round(3).to_dict())
 
 
 def _commonest(table: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -26,7 +26,8 @@ def kernel(function: F) -> F:
 
 
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **_LEAN)
-"""For a small function that only compiled code calls."""
+"""For a small function that only compiled code calls. It is compiled once for each mix of
+integer types and literals that it is given, so callers cast to one."""
 
 
 @intrinsic

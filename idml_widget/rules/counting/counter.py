@@ -108,7 +108,7 @@ def _count(
 
             if must_walk or about[rare, SIZE] * _WORDS_PER_ROW <= last - first:
                 for entry in range(about[rare, START], about[rare, STOP]):
-                    row = index.item_rows[entry]
+                    row = np.int64(index.item_rows[entry])
                     found = np.int64(bits[known, row >> 6]) >> (row & 63) & 1 == 1
                     for place in range(start, rules.shape[1]):
                         if found and rules[at, place] != rare and rules[at, place] != ALWAYS:

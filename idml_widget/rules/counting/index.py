@@ -208,7 +208,7 @@ def _fill(
 
 
 @inlined
-def holds(index: Index, row: int, condition: int) -> bool:
+def holds(index: Index, row: np.int64, condition: np.int32) -> bool:
     """Whether a record meets a condition."""
     has, lacks = index.about[condition, HAS], index.about[condition, LACKS]
     if has >= 0:

@@ -42,7 +42,7 @@ class Guide(NamedTuple):
 
 
 @inlined
-def _below(state: np.ndarray, n: int) -> Any:
+def _below(state: np.ndarray, n: Any) -> Any:
     """A random integer in [0, n), from the high bits of Knuth's linear congruential generator."""
     state[0] = state[0] * 6364136223846793005 + 1442695040888963407
     return ((state[0] >> 33) & 0x7FFFFFFF) * n >> 31
@@ -101,7 +101,7 @@ def grow(
                     hits[word] = hits[word] & met if other else met
 
             # A probe looks at the 64 records that share a word with one of the rarest part's.
-            row, second, pair = -1, -1, _below(state, 2) or kind == CONSEQUENT
+            row, second, pair = -1, -1, _below(state, np.int64(2)) or kind == CONSEQUENT
             size = about[rare, STOP] - about[rare, START]
             for _ in range(_PROBES if 2 * size > _PROBES else 2 * size):
                 drawn = np.int64(index.item_rows[about[rare, START] + _below(state, size)])
@@ -134,7 +134,7 @@ def grow(
                 if n_options == 0 or (chosen != ALWAYS and second < 0):
                     continue
                 shared = second >= 0 and second != row and about[item, SIZE] < fewest
-                shared = shared and holds(index, second, np.int32(item))
+                shared = shared and holds(index, np.int64(second), np.int32(item))
                 if chosen != ALWAYS and not shared:
                     continue
                 new = guide.options[option + _below(state, n_options)]
