@@ -39,7 +39,7 @@ export function toolbar(app: App, map: PatientMap): HTMLElement {
     return element;
   });
   app.root.addEventListener("keydown", (event) => {
-    const typing = (event.target as HTMLElement).matches("input");
+    const typing = (event.target as HTMLElement).matches("input:read-write");
     if (typing || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
     event.preventDefault();
     steps[Number(event.shiftKey)]?.click();

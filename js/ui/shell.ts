@@ -81,11 +81,13 @@ export class Shell<Sections extends object> {
    */
   async act<T = null>(name: string, args: object = {}): Promise<T | undefined> {
     const said = this.notice.message;
-    const result = await this.kernel.tell<T>(name, args).catch(this.refused);
+    const told = this.kernel.tell<T>(name, args);
+    const shown = this.store.sync(); // at once, as it also notices a busy kernel
+    const result = await told.catch(this.refused);
     if (result === undefined) return;
     await this.store.held;
     this.notice.dismiss(said);
-    await this.store.sync();
+    await shown;
     return result;
   }
 

@@ -167,8 +167,9 @@ class CohortWidget(BridgeWidget):
 
     def close(self) -> None:
         """Remove the widget's views, end its threads, and finish saving."""
+        is_open = self.comm is not None  # garbage collection calls this again, on any thread
         super().close()
-        if hasattr(self, "_kept") and self._kept.autosave:
+        if is_open and self._kept.autosave:
             self._kept.autosave.flush()
 
     @property

@@ -115,7 +115,7 @@ export function reviewPanel(app: App): HTMLElement {
 
   // On the whole widget, so that the keys work straight after a click on the tab.
   app.root.addEventListener("keydown", (event) => {
-    const typing = (event.target as HTMLElement).matches("input, select");
+    const typing = (event.target as HTMLElement).matches("input:read-write, select");
     const chord = event.ctrlKey || event.metaKey || event.altKey;
     if (state.tab !== "Review" || typing || chord || event.repeat) return;
     void press(event.key.toLowerCase());
