@@ -12,6 +12,7 @@ PRIOR_PATIENTS = 3  # what a first guess of a class's centre and share is worth
 SHARPNESS = 0.65  # from standardised scores to log chances, before any answers
 SHARE_WEIGHT = 0.35  # of a class's log share of the answers
 USUAL_SHARE = 1 / 40  # of all patients, for a cohort known from examples alone
+OVERSIZE = 5  # the most that a cohort may be, as a multiple of its true size
 MISSED = (0.01, 0.1, 0.25, 0.45, 0.7)  # shares of a cohort that may look like anybody else
 
 
@@ -87,7 +88,7 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
     at, shares = (edges[1:] + edges[:-1]) / 2, counts / len(scores)
     # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps. Only
     # scores that fall into two clumps can show, without answers, that a cohort is large and clear.
-    clear = np.clip(2 * (2.8 - (scores**4).mean() + (scores**3).mean() ** 2), 0, 1) * scores.any()
+    clear = np.clip(2 * (2.5 - (scores**4).mean() + (scores**3).mean() ** 2), 0, 1) * scores.any()
     grid = np.meshgrid(np.linspace(-1.5, 2, 6), np.linspace(at[0], at[-1] + 1, 60), MISSED)
     drift, middle, missed = (axis.reshape(-1, 1) for axis in grid)
     slope, top = (1.3 + 2.6 * clear) * np.exp(drift), (0.75 + 0.25 * clear) * (1 - missed)
@@ -114,8 +115,15 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
     fit = np.log(curves[:, members]) @ (yes + sought)[members] - sought.sum() * np.log(sizes)
     fit += np.log1p(-curves[:, others]) @ no[others]
     prior = (np.log(sizes / usual) / width) ** 2 + (2 * drift**2 + 10 * clear * missed).ravel()
-    chance = softmax(fit - prior / 2) @ curves
+    posterior = softmax(fit - prior / 2)
+    chance = posterior @ curves
     # The cut with the best expected F1 score lies at half of that score (Lipton et al. 2014).
     found, taken = np.cumsum((chance * shares)[::-1]), np.cumsum(shares[::-1])
-    least = (found / (found[-1] + taken)).max()
-    return at, chance, max(float(least), 2 * min(found[-1], 0.25))  # never where chance is usual
+    best = (found / (found[-1] + taken)).max()
+    # It stops short of the patients whose chance is usual, and of any real risk of being far too large.
+    most = OVERSIZE * np.quantile(sizes, 0.01, weights=posterior, method="inverted_cdf")
+    return (
+        at,
+        chance,
+        float(max(best, 2 * min(found[-1], 0.25), np.interp(most, taken, chance[::-1]))),
+    )

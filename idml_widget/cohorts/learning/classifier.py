@@ -62,44 +62,56 @@ def fit_classifier(
             np.where(examples.outside.all(axis=1, keepdims=True), 1, ~examples.outside) * shares
         )
         targets = (possible / possible.sum(axis=1, keepdims=True) - shares) / np.sqrt(shares)
-    weights, from_nearby, lost = ridge(space, everyone[examples.rows], targets, worth, exhaustive)
+    fits = ridge(space, everyone[examples.rows], targets, worth, exhaustive)
+    folds, weights, from_nearby = zip(*fits, strict=True)
 
     kept = np.union1d(np.arange(0, len(everyone), -(-len(everyone) // SAMPLE)), examples.rows)
     patients, marks = everyone if len(kept) == len(everyone) else everyone[kept], marks[kept]
     examples = examples._replace(rows=kept.searchsorted(examples.rows))
-    scores = patients.features @ weights + patients.nearby @ from_nearby
-    scores[examples.rows] -= lost  # from here on, an example scores as if it had been held out
+    scores = patients.features @ np.hstack(weights) + patients.nearby @ np.hstack(from_nearby)
+    scores = np.stack(np.hsplit(scores, len(fits)))  # [fits, patients, classes]
 
     def spread(scores: Floats) -> Floats:
-        variances = scores.var(axis=0) + 1e-10
-        return np.sqrt(np.full_like(variances, variances.mean()) if exhaustive else variances)
+        variances = scores.var(axis=-2, keepdims=True) + 1e-10
+        return np.sqrt(variances.mean(axis=-1, keepdims=True) if exhaustive else variances)
 
     def standardised(scores: Floats) -> Floats:
-        return np.round((scores - scores.mean(axis=0, dtype=np.float64)) / spread(scores), 6)
+        return np.round((scores - scores.mean(axis=-2, keepdims=True)) / spread(scores), 5)
+
+    def calibrated(scores: Floats) -> Exhaustive | WithBackground:
+        """Each example is judged by the fit that held it out."""
+        scores = standardised(scores)
+        for held, without in zip(folds[1:], scores[1:], strict=True):
+            scores[0, examples.rows[held]] = without[examples.rows[held]]
+        return (Exhaustive if exhaustive else WithBackground).of(scores[0], examples)
 
     # A group's reasons count as much as its lasso, and for less as answers come in.
     from_reasons = np.eye(links.n_groups)[list(links.reasons)] / (marks.std(axis=0)[:, None] + 0.05)
     picked = (examples.member & ~examples.lassoed[:, None]).sum(axis=0)
-    from_reasons *= spread(scores) / ((marks @ from_reasons).std(axis=0) + 1e-3)
+    from_reasons *= spread(scores[0]) / ((marks @ from_reasons).std(axis=0) + 1e-3)
     from_reasons /= 1 + picked / REASON_WORTH
     scores = scores + marks @ from_reasons
 
     # Self-training: regress everyone's guessed class on the context, and add that in.
-    kind = Exhaustive if exhaustive else WithBackground
-    guesses = kind.of(standardised(scores), examples)(standardised(scores))[0]
+    to_chances = calibrated(scores)
+    guesses = np.stack([to_chances(fit)[0] for fit in standardised(scores)])
     if exhaustive:
-        guesses = guesses**2 / (guesses**2).sum(axis=1, keepdims=True)
+        guesses = guesses**2 / (guesses**2).sum(axis=2, keepdims=True)
     context = patients.context - patients.context.mean(axis=0)
-    from_context = np.linalg.solve(
-        context.T @ context + np.eye(context.shape[1]), context.T @ guesses
-    )
+    gram = context.T @ context + np.eye(context.shape[1])
+    from_context = np.linalg.solve(gram, context.T @ guesses)
     from_context *= SELF_TRAINING * spread(scores) / spread(context @ from_context)
     scores = scores + patients.context @ from_context
 
-    scale, from_others = spread(scores), np.vstack([from_nearby, from_context, from_reasons])
-    parts = (weights, from_others, -scores.mean(axis=0, dtype=np.float64))
-    from_features, from_others, offset = ((part / scale).astype(np.float32) for part in parts)
-    return Classifier(from_features, from_others, offset, kind.of(standardised(scores), examples))
+    parts = (
+        weights[0],
+        np.vstack([from_nearby[0], from_context[0], from_reasons]),
+        -scores[0].mean(axis=0),
+    )
+    from_features, from_others, offset = (
+        (x / spread(scores[0])[0]).astype(np.float32) for x in parts
+    )
+    return Classifier(from_features, from_others, offset, calibrated(scores))
 
 
 def _examples(links: Links, n_patients: int) -> Examples:

@@ -8,7 +8,7 @@ from idml_widget.cohorts.learning.space import Patients, Space
 
 FOLDS = 5
 NOISE = 1.5  # variance of an answer's label, where the kernel's is 1
-DAMPING = 0.012  # a principal component with this share of the variance counts half
+DAMPING = 0.004  # a principal component with this share of the variance counts half
 SMOOTHING = 0.8  # weight of the neighbours' mean score beside a patient's own
 CHANCE_LEVEL = 3.0  # squared z-score past which a feature is telling
 FOCUS = 0.2  # a telling feature's extra prior variance, for each unit past that
@@ -16,8 +16,9 @@ FOCUS = 0.2  # a telling feature's extra prior variance, for each unit past that
 
 def ridge(
     space: Space, examples: Patients, targets: Floats, worth: Floats, exhaustive: bool
-) -> tuple[Floats, Floats, Floats]:
-    """Weights from the features and from `nearby`, and what each example's scores lose held out.
+) -> list[tuple[Ints, Floats, Floats]]:
+    """Fits to all examples and then without each fold: who is held out, and the weights from the
+    features and from `nearby`.
 
     `targets` is [examples, classes], and `worth` is 1 for an example as good as an answer. If the
     classes are `exhaustive`, the examples are compared with each other; otherwise with everyone.
@@ -42,14 +43,9 @@ def ridge(
         weights[columns] += extra[:, None] * plain[columns]
         return weights, SMOOTHING * axes.T @ weights
 
-    rows = np.arange(len(targets))
-    (weights, from_nearby), lost = solve(rows), np.zeros_like(targets)
     fold = np.argsort(np.argsort(targets.argmax(axis=1), kind="stable")) % FOLDS
-    for part in np.unique(fold) if len(fold) > 1 else ():
-        held, (without, near) = examples[rows[fold == part]], solve(rows[fold != part])
-        gap = weights - without
-        lost[fold == part] = held.features @ gap - mean @ gap + held.nearby @ (from_nearby - near)
-    return weights, from_nearby, lost
+    parts = [-1, *np.unique(fold)][: 1 + FOLDS * (len(fold) > 1)]
+    return [(np.flatnonzero(fold == part), *solve(np.flatnonzero(fold != part))) for part in parts]
 
 
 def _products(features: Sparse, mean: Floats) -> Floats:

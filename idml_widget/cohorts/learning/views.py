@@ -41,7 +41,8 @@ def describe(events: Events, codebook: Codebook, aspects: dict[str, float]) -> l
             cells.view(cells.total(2 * course - 1) / visits, weight * timing),
         ]
     views.append(View(_sizes(events), SIZE * timing))
-    views += [View(views[0].table @ level, weight, "counts") for level, weight in codebook.levels]
+    counts = (views[0].table + timing * views[1].table) / (1 + timing)
+    views += [View(counts @ level, weight, "counts") for level, weight in codebook.levels]
     if codebook.measured.any():
         views += _values(events, codebook, aspects["values"], timing)
     return views
