@@ -11,8 +11,8 @@ from idml_widget.cohorts.learning.arrays import Flags, Floats, Ints
 PRIOR_PATIENTS = 3  # what a first guess of a class's centre and share is worth
 SHARPNESS = 0.65  # from standardised scores to log chances, before any answers
 SHARE_WEIGHT = 0.35  # of a class's log share of the answers
-USUAL_SHARE = 1 / 40  # of all patients, for a cohort known from examples alone
-OVERSIZE = 5  # the most that a cohort may be, as a multiple of its true size
+USUAL_SHARES = (1 / 40, 0.18)  # of all patients: for most cohorts, and for a large, clear one
+OVERSIZE = 5  # a cohort takes a 1% risk of being this many times its true size
 MISSED = (0.01, 0.1, 0.25, 0.45, 0.7)  # shares of a cohort that may look like anybody else
 
 
@@ -86,12 +86,10 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
     """
     counts, edges = np.histogram(scores, 120)
     at, shares = (edges[1:] + edges[:-1]) / 2, counts / len(scores)
-    # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps. Only
-    # scores that fall into two clumps can show, without answers, that a cohort is large and clear.
-    clear = np.clip(2 * (2.5 - (scores**4).mean() + (scores**3).mean() ** 2), 0, 1) * scores.any()
-    grid = np.meshgrid(np.linspace(-1.5, 2, 6), np.linspace(at[0], at[-1] + 1, 60), MISSED)
-    drift, middle, missed = (axis.reshape(-1, 1) for axis in grid)
-    slope, top = (1.3 + 2.6 * clear) * np.exp(drift), (0.75 + 0.25 * clear) * (1 - missed)
+    middles = np.linspace(at[0], at[-1] + 1, 40)
+    grid = np.meshgrid([0, 1], np.linspace(-1.5, 2, 6), middles, MISSED, indexing="ij")
+    clear, drift, middle, missed = (axis.reshape(-1, 1) for axis in grid)
+    slope, top = (1.3 + 2 * clear) * np.exp(drift), (0.75 + 0.25 * clear) * (1 - missed)
     alike = len(MISSED)  # successive curves that rise in the same way
     curves = top * expit(slope[::alike] * (at - middle[::alike])).repeat(alike, axis=0)
     curves = np.clip(curves + missed / (1 - missed) * (curves @ shares)[:, None], 1e-5, 0.999)
@@ -106,24 +104,23 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
             member & ~examples.asked & ~examples.lassoed,
         )
     )
-    usual, width = USUAL_SHARE, 0.47 + clear
+    usual = np.take(USUAL_SHARES, clear.ravel())
     if (lassoed := member & examples.lassoed).any():
         # A lasso stands for all who score nearer to it than to the average patient.
-        usual, width = max((scores > 0.45 * own[lassoed].mean()).mean(), usual / 10), 0.47
-    width += (yes.sum() + no.sum()) / 60
+        usual[:] = max((scores > 0.45 * own[lassoed].mean()).mean(), USUAL_SHARES[0] / 10)
+    width = 0.47 - 0.2 * clear.ravel() + (yes.sum() + no.sum()) / 60
+    unusual = (drift**2 + clear * (5 * drift.clip(max=0) ** 2 + 40 * missed)).ravel()
+    prior = log_softmax((-((np.log(sizes / usual) / width) ** 2) / 2 - unusual).reshape(2, -1), 1)
+    # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps. Only
+    # scores that fall into two clumps can show, without answers, that a cohort is large and clear.
+    shape = (scores**4).mean() - (scores**3).mean() ** 2 if scores.any() else 3
+    prior[1] += min((2.15 - shape) / 0.08, 3)
     members, others = np.flatnonzero(yes + sought), np.flatnonzero(no)
     fit = np.log(curves[:, members]) @ (yes + sought)[members] - sought.sum() * np.log(sizes)
-    fit += np.log1p(-curves[:, others]) @ no[others]
-    prior = (np.log(sizes / usual) / width) ** 2 + (2 * drift**2 + 10 * clear * missed).ravel()
-    posterior = softmax(fit - prior / 2)
+    posterior = softmax(prior.ravel() + fit + np.log1p(-curves[:, others]) @ no[others])
     chance = posterior @ curves
     # The cut with the best expected F1 score lies at half of that score (Lipton et al. 2014).
     found, taken = np.cumsum((chance * shares)[::-1]), np.cumsum(shares[::-1])
-    best = (found / (found[-1] + taken)).max()
-    # It stops short of the patients whose chance is usual, and of any real risk of being far too large.
+    cuts = [(found / (found[-1] + taken)).max(), 2 * min(found[-1], 0.25)]  # above the usual chance
     most = OVERSIZE * np.quantile(sizes, 0.01, weights=posterior, method="inverted_cdf")
-    return (
-        at,
-        chance,
-        float(max(best, 2 * min(found[-1], 0.25), np.interp(most, taken, chance[::-1]))),
-    )
+    return at, chance, float(max(*cuts, np.interp(most, taken, chance[::-1])))

@@ -14,7 +14,7 @@ STRAY_RATE = 0.15  # expected of a lasso, before looking at its members
 
 @one_thread()
 def is_lasso(embedding: Floats, rows: Ints) -> bool:
-    """Whether these patients are each other's neighbours over a quarter as often as those of a ball."""
+    """Whether these patients lie together over a quarter as closely as a ball of neighbours."""
     if len(rows) <= SMALL:
         return False
     stride = max(1, min(len(embedding) // 10_000, len(rows) // 30))

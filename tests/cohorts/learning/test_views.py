@@ -65,7 +65,7 @@ def test_principal_axes_match_a_dense_svd():
     np.testing.assert_allclose((centred @ axes).var(axis=0), variances, atol=1e-4)
 
 
-def test_kernel_ridge_and_its_held_out_scores_match_ridge_on_damped_dense_features():
+def test_kernel_ridge_and_its_held_out_fits_match_ridge_on_damped_dense_features():
     learner = six_diseases().snapshot().study.round.learner
     space, examples = learner.basis.space, learner.own.patients[np.arange(5)]
     damping = space.variances / (space.variances + regression.DAMPING * space.total_variance)
@@ -79,9 +79,10 @@ def test_kernel_ridge_and_its_held_out_scores_match_ridge_on_damped_dense_featur
         )
         return root @ model.coef_.ravel()
 
-    weights, _, lost = regression.ridge(space, examples, targets, np.ones(5), False)
-    np.testing.assert_allclose(weights[:, 0], plain(slice(None)), atol=1e-4)
-    smoothed = centred[0] + regression.SMOOTHING * space.axes @ examples.nearby[0]
-    assert lost[0, 0] == pytest.approx(
-        smoothed @ (plain(slice(None)) - plain(slice(1, 5))), abs=1e-4
-    )
+    fits = regression.ridge(space, examples, targets, np.ones(5), False)
+    assert [held.tolist() for held, _, _ in fits] == [[], [0], [1], [2], [3], [4]]
+    for held, weights, from_nearby in fits:
+        expected = plain(np.setdiff1d(range(5), held))
+        np.testing.assert_allclose(weights[:, 0], expected, atol=1e-4)
+        smoothed = regression.SMOOTHING * space.axes.T @ expected
+        np.testing.assert_allclose(from_nearby[:, 0], smoothed, atol=1e-4)

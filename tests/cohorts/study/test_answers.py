@@ -177,3 +177,10 @@ def test_predict_says_when_patients_share_almost_no_codes_with_the_study():
     strangers = journeys_of([(0, 0, "x"), (1, 0, "y"), (2, 0, "d0-1")])
     with pytest.warns(UserWarning, match="2 patients of 3 share almost no codes"):
         assert len(six_diseases().predict(strangers)) == 3
+
+
+def test_random_examples_never_make_a_sure_cohort():
+    for seed in range(1, 6):
+        rows = sample(DISEASE >= 0, 15, seed=seed)
+        chances = six_diseases().answer(dict.fromkeys(rows, "random")).chances_["random"]
+        assert chances.drop(rows).max() < 0.3
