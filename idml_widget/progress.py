@@ -27,7 +27,8 @@ def finish(job: Job[T], *, verbose: bool = False) -> T:
     from tqdm import tqdm
 
     # A notebook paints stderr pink, and keeps the band once the bar is erased.
-    bar, stream = None, sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+    bar = None
     try:
         while True:
             progress = next(job)
