@@ -1,22 +1,44 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test test-pinned test-colab lint browser bundle lock
+# Tests that need a browser, or the tools that build a wheel.
+TOOLED := tests/browser tests/test_package.py
+PYTEST := -m pytest -q -p no:cacheprovider
+KERNEL_SIDE := $(PYTEST) $(addprefix --ignore ,$(TOOLED))
+
+# Test runs share the cores, so idle thread pools must not spin. Each process reuses the bytecode.
+export OMP_WAIT_POLICY := PASSIVE
+export OPENBLAS_THREAD_TIMEOUT := 4
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: lab test test-browser test-pinned test-colab test-colab-python test-firefox
+.PHONY: lint browser bundle lock
 
 lab: .venv/installed
 	$(BIN)/jupyter lab notebooks/cohorts.ipynb $(LAB_OPTIONS)
 
-test: lint browser .venv/colab/installed
-	$(MAKE) --jobs 2 test-colab test-pinned
+test:
+	$(MAKE) --jobs 3 lint test-browser test-pinned test-colab
+
+test-browser: browser
+	$(BIN)/python $(PYTEST) $(TOOLED)
 
 test-pinned: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/python $(KERNEL_SIDE)
 
-# The kernel-side tests on Colab's package versions. Its numba needs a cache of its own.
+# On Colab's package versions, whose numba needs a cache of its own.
 test-colab: .venv/colab/installed
 	PYTHONPATH=$(CURDIR)/.venv/colab NUMBA_CACHE_DIR=$(CURDIR)/.venv/colab/numba-cache \
-		$(BIN)/pytest -q -p no:cacheprovider --disable-warnings \
-		--ignore tests/browser --ignore tests/docs/test_notebooks.py --ignore tests/test_package.py
+		$(BIN)/python $(KERNEL_SIDE) --disable-warnings \
+		--deselect tests/docs/test_notebooks.py::test_run_all_is_clean
+
+# The next two need micromamba, and are no part of "make test".
+test-colab-python: .venv/python3.13/installed
+	.venv/python3.13/bin/python $(KERNEL_SIDE) --disable-warnings
+
+test-firefox: .venv/firefox/installed
+	PATH="$(CURDIR)/.venv/firefox/bin:$$PATH" PYTHONPATH=$(CURDIR)/.venv/firefox/site \
+		$(BIN)/python $(PYTEST) tests/firefox/test_firefox.py
 
 lint: .venv/installed node_modules/installed
 	$(BIN)/ruff check .
@@ -25,7 +47,8 @@ lint: .venv/installed node_modules/installed
 	$(BIN)/lint-imports
 	npm run --silent check
 
-browser: .venv/installed
+# After Node, since two runs of apt-get cannot overlap.
+browser: .venv/installed node_modules/installed
 	command -v chromium || .ci/apt-install chromium || $(BIN)/playwright install chromium
 
 bundle: node_modules/installed
@@ -43,7 +66,21 @@ lock:
 
 .venv/colab/installed: requirements-colab.lock .venv/installed
 	rm -rf .venv/colab
-	$(BIN)/python -m pip install --quiet --no-deps --target .venv/colab --requirement $<
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps --target .venv/colab --requirement $<
+	touch $@
+
+.venv/python3.13/installed: requirements-colab.lock .venv/installed
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge \
+		python=3.13 pip pytorch-cpu=2.6 $(shell grep ^numpy $<)
+	$(@D)/bin/python -m pip install --quiet --requirement $< --editable . --group dev
+	touch $@
+
+.venv/firefox/installed: .venv/installed
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge geckodriver
+	$(BIN)/python -m pip install --quiet --target $(@D)/site selenium==4.55.0
+	command -v firefox || command -v firefox-esr || .ci/apt-install firefox-esr
 	touch $@
 
 node_modules/installed: package-lock.json

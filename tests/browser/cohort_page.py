@@ -4,6 +4,19 @@ import numpy as np
 from playwright.sync_api import expect
 
 
+def on_page(layout, box):
+    """The page coordinates of a layout that is shown whole in this box."""
+    layout, size = np.array(layout), np.array([box["width"], box["height"]])
+    low, high = layout.min(axis=0), layout.max(axis=0)
+    scale = 0.88 * (size / (high - low)).min()
+    return [box["x"], box["y"]] + size / 2 + (layout - (low + high) / 2) * [scale, -scale]
+
+
+def circle(centre, radius):
+    turns = np.linspace(0, 2 * np.pi, 36)
+    return centre + radius * np.column_stack([np.cos(turns), np.sin(turns)])
+
+
 class CohortPage:
     """Drives one view. The notebook's widget must be called `widget`."""
 
@@ -32,17 +45,12 @@ class CohortPage:
     def positions(self):
         """Where each patient should be on the page, worked out from the Python layout."""
         self.map.scroll_into_view_if_needed()
-        box = self.map.bounding_box()
-        size = np.array([box["width"], box["height"]])
-        layout = np.array(self.notebook.python("widget.model.layout_.to_numpy().tolist()"))
-        low, high = layout.min(axis=0), layout.max(axis=0)
-        scale = 0.88 * (size / (high - low)).min()
-        return [box["x"], box["y"]] + size / 2 + (layout - (low + high) / 2) * [scale, -scale]
+        layout = self.notebook.python("widget.model.layout_.to_numpy().tolist()")
+        return on_page(layout, self.map.bounding_box())
 
     def lasso(self, centre, radius, key=None):
         """Drag a circle with the mouse, holding `key`."""
-        turns = np.linspace(0, 2 * np.pi, 36)
-        path = centre + radius * np.column_stack([np.cos(turns), np.sin(turns)])
+        path = circle(centre, radius)
         self.page.mouse.move(*path[0])
         if key:
             self.page.keyboard.down(key)

@@ -125,7 +125,19 @@ class Lab:
 
 @contextmanager
 def running_lab(folder: Path):
-    """Start JupyterLab with its own settings under `folder`, and the Chromium on PATH."""
+    """Start JupyterLab, and the Chromium on PATH."""
+    expect.set_options(timeout=60_000)
+    with running_server(folder) as server, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"),
+            args=["--disable-gpu", "--disable-quic"],
+        )
+        yield Lab(browser, server, folder)
+
+
+@contextmanager
+def running_server(folder: Path):
+    """Start JupyterLab with its own settings under `folder`. Gives its `url` and `token`."""
     for plugin, values in SETTINGS.items():
         path = folder / "settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -148,15 +160,8 @@ def running_lab(folder: Path):
             stdout=log,
             stderr=log,
         )
-    expect.set_options(timeout=60_000)
     try:
-        server = _server_details(process, folder)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium") or shutil.which("chromium-browser"),
-                args=["--disable-gpu", "--disable-quic"],
-            )
-            yield Lab(browser, server, folder)
+        yield _server_details(process, folder)
     finally:
         process.terminate()
         process.wait()
