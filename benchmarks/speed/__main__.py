@@ -2,19 +2,21 @@
 
 python -m benchmarks.speed [PART ...] [--patients 5000 100000]
 
-The parts "peers" and "scatter" need `pip install rinnd jupyter-scatter`. Linux only.
+The parts "peers" and "scatter" need `pip install umap-learn rinnd jupyter-scatter`. Linux only.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import calls, endurance, in_lab, peers, scatter
+from benchmarks.speed import calls, endurance, in_lab, links, peers, scatter
 
 PARTS = {
     "cohorts": (calls.cohorts, [5_000, 100_000]),
+    "links": (links.compare, [5_000]),
     "rules": (calls.rules, [20_000, 1_000_000]),
     "cohort-widget": (in_lab.cohort_widget, [5_000, 100_000]),
+    "saved": (in_lab.saved_study, [5_000, 100_000]),
     "rule-widget": (in_lab.rule_widget, [20_000, 1_000_000]),
     "cold": (in_lab.cold_start, [5_000]),
     "peers": (peers.compare, [10_000, 100_000]),

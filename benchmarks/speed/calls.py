@@ -22,7 +22,7 @@ def cohorts(n: int, folder: Path) -> None:
 
     model = iw.CohortModel(verbose=False)
     timed("fit", lambda: model.fit(journeys))
-    timed("first map, with any start-up of UMAP", lambda: model.layout_)
+    timed("first map, with any compiling", lambda: model.layout_)
     teach(model)
     timed("round and its map", lambda: teach_more(model).refine().layout_, 3)
     teach_more(model)
@@ -34,12 +34,37 @@ def cohorts(n: int, folder: Path) -> None:
     timed("explain a lasso", lambda: model.explain(lasso), 5)
     timed("describe a cohort as rules", lambda: model.describe("COPD"))
     timed("suggest 20", model.suggest)
-    show("peak memory so far, with UMAP's process", peak_gigabytes(), "GB")
-    timed("predict everyone", lambda: model.predict(journeys))
+    _feedback(model)
+    _results(model, journeys)
     timed("save", lambda: model.save(folder / "study.idml"))
-    timed("load", lambda: iw.CohortModel.load(folder / "study.idml", journeys))
+    started = time.perf_counter()
+    loaded = iw.CohortModel.load(folder / "study.idml", journeys)
+    show("load", time.perf_counter() - started)
+    timed("first round after load", lambda: teach_more(loaded).refine())
     timed("report", lambda: iw.write_report(folder / "report.html", model))
-    show("peak memory, with the loaded study too", peak_gigabytes(), "GB")
+    timed("round with other aspects", lambda: model.set_params(aspects={"timing": 0}).refine())
+    show("peak memory", peak_gigabytes(), "GB")
+
+
+def _feedback(model: "iw.CohortModel") -> None:
+    disease, before = model.journeys_.attributes["disease"], model.snapshot()
+    unasked = iter(disease.index[::-1])
+    timed("answer", lambda: model.answer(disease[[next(unasked)]]), 9)
+    timed("draw an audit of 80 and score it", lambda: model.audit(disease[model.audit_sample()]))
+    timed("reasons for a lasso", lambda: model.reasons(model.groups_["COPD"]), 3)
+    reasons = list(model.reasons(model.groups_["COPD"])["query"][:3])
+    model.must_link(model.groups_["COPD"], "COPD", because=reasons)
+    timed("round with three reasons", model.refine)
+    timed("split", lambda: model.split("COPD"))
+    timed("merge", lambda: model.merge("diabetes", "kidney disease"))
+    model.restore(before)
+
+
+def _results(model: "iw.CohortModel", journeys: "iw.Journeys") -> None:
+    timed("Table 1", model.table_one)
+    timed("outcomes", lambda: model.outcomes("course=worsening"))
+    timed("stability", model.stability)
+    timed("predict everyone", lambda: model.predict(journeys))
 
 
 def rules(n: int, folder: Path) -> None:

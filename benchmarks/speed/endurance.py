@@ -1,4 +1,4 @@
-"""Whether a long sitting leaks memory, threads or processes."""
+"""Whether a long sitting leaks memory or threads."""
 
 from pathlib import Path
 
@@ -16,10 +16,8 @@ def leaks(n: int, folder: Path) -> None:
 
         def report(when: str) -> None:
             notebook.python(after="widget.wait(); import gc; gc.collect()")
-            family = [kernel, *kernel.children(recursive=True)]
-            megabytes = sum(process.memory_info().rss for process in family) / 1e6
-            threads = kernel.num_threads()
-            print(f"  {when:<24}{megabytes:6.0f} MB, {threads} threads, {len(family)} processes")
+            megabytes, threads = kernel.memory_info().rss / 1e6, kernel.num_threads()
+            print(f"  {when:<24}{megabytes:6.0f} MB, {threads} threads")
 
         notebook.run_all()
         CohortPage(notebook).settle()

@@ -1,6 +1,7 @@
 """Each widget in JupyterLab, in Chromium with software rendering."""
 
 import os
+import re
 import statistics
 import time
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from unittest.mock import patch
 
 from playwright.sync_api import expect
 
-from benchmarks.speed.measure import SEED, peak_gigabytes, show, timed
+import idml_widget as iw
+from benchmarks.speed.measure import SEED, journeys, peak_gigabytes, show, teach
 from tests.browser.cohort_page import CohortPage
 from tests.browser.lab import Notebook, running_lab
 
@@ -38,6 +40,7 @@ TIME_A_ROUND = """root => new Promise((resolve) => {
     };
     look();
 })"""
+CARD = "[role=tabpanel][aria-label=Review] h3"
 FRAMES_A_SECOND = """(map, keys) => new Promise((resolve) => {
     const started = performance.now();
     let frames = 0;
@@ -48,13 +51,26 @@ FRAMES_A_SECOND = """(map, keys) => new Promise((resolve) => {
     };
     press();
 })"""
-# From a click until the text of another element changes.
-TIME_A_CLICK = """(button, selector) => new Promise((resolve) => {
-    const text = () => button.closest(".idml").querySelector(selector).innerText;
+# From a click, or a choice in a menu, until the text of another element changes.
+TIME_A_CLICK = """(control, selector) => new Promise((resolve) => {
+    const root = control.closest(".idml"), text = () => root.querySelector(selector)?.innerText;
     const [before, started] = [text(), performance.now()];
-    button.click();
-    const look = () => text() === before
-        ? requestAnimationFrame(look) : resolve((performance.now() - started) / 1000);
+    if (!control.options) control.click();
+    else (control.selectedIndex = 1), control.dispatchEvent(new Event("change"));
+    const look = () => text() && text() !== before
+        ? resolve((performance.now() - started) / 1000) : requestAnimationFrame(look);
+    look();
+})"""
+# From running the cell until a new widget has drawn its UMAP map.
+TIME_A_CELL = """() => new Promise((resolve) => {
+    const [old, started] = [document.querySelector(".idml"), performance.now()];
+    jupyterapp.commands.execute("notebook:run-all-cells");
+    const look = () => {
+        const root = document.querySelector(".idml");
+        const drawn = root !== old && root?.querySelector(".idml-map[data-state=still]")
+            && root.querySelector(".idml-map-caption").textContent === "UMAP";
+        drawn ? resolve((performance.now() - started) / 1000) : requestAnimationFrame(look);
+    };
     look();
 })"""
 
@@ -62,7 +78,7 @@ TIME_A_CLICK = """(button, selector) => new Promise((resolve) => {
 @contextmanager
 def notebook_of(folder: Path, *cells: str) -> Iterator[Notebook]:
     with running_lab(folder) as lab:
-        expect.set_options(timeout=600_000)
+        expect.set_options(timeout=180_000)
         notebook = lab.open(*cells)
         yield notebook
         notebook.close()
@@ -87,9 +103,46 @@ def cohort_widget(n: int, folder: Path) -> None:
         show("glide", statistics.median(frames), "frames/s")
         show("pan", view.map.evaluate(FRAMES_A_SECOND, ["ArrowLeft", "ArrowRight"]), "frames/s")
         show("zoom", view.map.evaluate(FRAMES_A_SECOND, ["+", "-"]), "frames/s")
+        _feedback(view)
         view.button("Retrain").click()
         show("Stop", view.button("Stop").evaluate(STOPPED))
-        show("peak memory, with UMAP's process", peak_gigabytes(kernel), "GB")
+        show("peak memory", peak_gigabytes(kernel), "GB")
+
+
+def _feedback(view: CohortPage) -> None:
+    def click(name: str | re.Pattern[str], changes: str) -> float:
+        view.page.wait_for_timeout(1_000)  # for the panels to finish with the last change
+        button = view.root.get_by_role("button", name=name).first
+        return button.evaluate(TIME_A_CLICK, changes)
+
+    status = "[role=status]"
+    view.tab("Review")
+    show("answer to the next card", statistics.median(click("None of", CARD) for _ in range(5)))
+    view.button("Audit").click()
+    show("start an audit", click("Start an audit", CARD))
+    show("its answer to the next card", statistics.median(click("None of", CARD) for _ in range(5)))
+    view.tab("Cohorts")
+    show("split", click("Split", status))
+    show("merge", view.root.get_by_label("Merge with").last.evaluate(TIME_A_CLICK, status))
+    show("a cohort's reasons", click(re.compile(r"\d patients$"), "[aria-label=Reasons]"))
+    view.notebook.python(after="widget.model.set_params(aspects={'timing': 0})")
+    show("Retrain with other aspects", view.settle().root.evaluate(TIME_A_ROUND)[0])
+
+
+def saved_study(n: int, folder: Path) -> None:
+    """In a kernel that has read the journeys. The first draw also loads the widget's front end."""
+    model = teach(iw.CohortModel(verbose=False).fit(journeys(n))).refine()
+    model.layout_  # noqa: B018
+    model.save(path := folder / "study.idml")
+    cell = f"widget = iw.CohortWidget(iw.CohortModel.load({str(path)!r}, data))\nwidget"
+    with notebook_of(folder, cell) as notebook:
+        notebook.python(after=f"{SET_UP}\ndata = journeys({n}); iw.CohortWidget")
+        show("cell run to the saved map", notebook.page.evaluate(TIME_A_CELL))
+        view = CohortPage(notebook)
+        view.tab("Review")
+        view.page.wait_for_timeout(10_000)  # she looks at the map and reads the card
+        answer = view.root.get_by_role("button", name="None of")
+        show("first answer, ten seconds later", answer.evaluate(TIME_A_CLICK, CARD))
 
 
 STOPPED = """stop => new Promise((resolve) => {
@@ -142,11 +195,5 @@ def cold_start(n: int, folder: Path) -> None:
             view = CohortPage(notebook)
             expect(view.map).to_have_attribute("data-state", "still")
             show("import to the first map", time.perf_counter() - started)
-            timed("a round while UMAP compiles", lambda v=view: _a_round(v))
             view.settle()
             show("import to UMAP", time.perf_counter() - started)
-
-
-def _a_round(view: CohortPage) -> None:
-    view.notebook.python(after=f"{SET_UP}\nteach(widget.model); widget.retrain()")
-    expect(view.status).to_contain_text("Round 1")

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
-
 import idml_widget as iw
 
 SEED = 1  # not that of the tests or notebooks
@@ -26,11 +24,8 @@ def timed(what: str, run: Callable[[], object], repeats: int = 1) -> float:
     return show(what, statistics.median(seconds))
 
 
-def peak_gigabytes(pid: int | None = None) -> float:
-    """The sum of the peaks of a process and its children."""
-    process = psutil.Process(pid)
-    statuses = [Path(f"/proc/{p.pid}/status") for p in (process, *process.children(recursive=True))]
-    return sum(int(s.read_text().split("VmHWM:")[1].split()[0]) for s in statuses) * 1024 / 1e9
+def peak_gigabytes(pid: int | str = "self") -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def journeys(n: int) -> "iw.Journeys":

@@ -17,7 +17,7 @@ def compare(n: int, _folder: Path) -> None:
     ours = timed("fit", lambda: model.fit(data), 3)
     show("times quicker", timed("plain LSTM", lambda: _plain_lstm(data), 3) / ours, "")
 
-    teach(model).refine().layout_  # noqa: B018  (warms UMAP's process)
+    teach(model).refine().layout_  # noqa: B018  (compiles the map's loop)
     ours = timed("round and its map", lambda: teach_more(model).refine().layout_, 5)
     embedding, refit = model.embedding_.to_numpy(), UMAP(compatibility_layout=False)
     UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
