@@ -29,5 +29,7 @@ def compare(n: int, _folder: Path) -> None:
         for a, b in zip(ids[:count], ids[-count:], strict=True):
             model.cannot_link([a], [b])
         model.refine().layout_  # noqa: B018
-        seconds = show(f"{count:,} pairs, a call each, and their round", time.perf_counter() - started)
+        seconds = show(
+            f"{count:,} pairs, a call each, and their round", time.perf_counter() - started
+        )
         show("in rounds", seconds / a_round, "")

@@ -61,7 +61,9 @@ class Page:
 
     def python(self, expression):
         reply = self.driver.execute_script(f"return ({EXECUTE})(['', arguments[0]])", expression)
-        return json.loads(ast.literal_eval(reply["user_expressions"]["value"]["data"]["text/plain"]))
+        return json.loads(
+            ast.literal_eval(reply["user_expressions"]["value"]["data"]["text/plain"])
+        )
 
     def positions(self):
         """Each patient's place in the window, once the map is at rest."""
@@ -118,7 +120,9 @@ def test_two_lassos_and_a_round(show):
         page.until(lambda: page.python("len(widget.selection)"))
         page.find("[aria-label='Name of the new group']").send_keys(name, Keys.ENTER)
         page.until(lambda name=name: name in page.python("list(widget.model.groups_)"))
-        caught = page.python(f"widget.model.journeys_.rows(widget.model.groups_[{name!r}]).tolist()")
+        caught = page.python(
+            f"widget.model.journeys_.rows(widget.model.groups_[{name!r}]).tolist()"
+        )
         assert {*np.flatnonzero(distance < 38)} <= {*caught} <= {*np.flatnonzero(distance < 42)}
     page.press("Cannot-link all")
     page.press("Retrain")

@@ -22,23 +22,25 @@ T = TypeVar("T")
 
 MOST_THREADS = 4  # more would mostly wait for the interpreter
 
+_LIMITED_BY = {"thread": ["openmp", "mkl"], "process": ["openblas", "blis", "flexiblas"]}
+
 _lock = threading.Lock()
 _blas_limit: Any = None
 _holders = 0
 
 
 @cache
-def _pools(api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=api)
+def _pools(scope: str) -> ThreadpoolController:
+    return ThreadpoolController().select(internal_api=_LIMITED_BY[scope])
 
 
 def _count_holder(change: int) -> None:
-    """BLAS has one limit for the process: the first holder lowers it, and the last lifts it."""
+    """OpenBLAS has one limit for the process: the first holder lowers it, and the last lifts it."""
     global _holders, _blas_limit
     # threadpoolctl ignores other threads until the one that set a limit leaves some `with` of its.
-    with _lock, _pools("openmp").limit():
+    with _lock, _pools("thread").limit():
         if not _holders:
-            _blas_limit = _pools("blas").limit(limits=1)
+            _blas_limit = _pools("process").limit(limits=1)
         _holders += change
         if not _holders:
             _blas_limit.restore_original_limits()
@@ -49,7 +51,7 @@ def one_thread() -> Iterator[None]:
     torch.get_num_threads()  # a thread's first call sets its OpenMP limit, which would undo ours
     _count_holder(+1)
     try:
-        with _pools("openmp").limit(limits=1):  # the calling thread's own
+        with _pools("thread").limit(limits=1):
             yield
     finally:
         _count_holder(-1)

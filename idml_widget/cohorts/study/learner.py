@@ -1,6 +1,6 @@
 """The learning core, tied to one study's journeys and settings."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -39,16 +39,27 @@ class Learner:
     _ready: tuple[Basis, Patients] | None = field(default=None, repr=False)
     _last: tuple[Any, ...] = field(default=(None,), repr=False)
 
+    @property
+    def ready(self) -> bool:
+        return self._ready is not None
+
     def prepare(self) -> Job[tuple[Basis, Patients]]:
-        if self._ready is None:
-            journeys = self.features.journeys
-            weights = weigh_aspects(journeys, self.aspects)
-            basis = yield from learn_basis(
-                journeys, weights, self.use_lstm, self.seed, self.device, self.lstm_weights
-            )
-            self._ready = basis, (yield from basis.read(journeys))
-            self.lstm_weights = encoder.weights if (encoder := basis.describer.encoder) else None
+        """Of two threads that prepare at once, the later stops when the other has finished."""
+        with closing(self._learn()) as steps:
+            while self._ready is None:
+                if progress := next(steps, None):
+                    yield progress
         return self._ready
+
+    def _learn(self) -> Job[None]:
+        journeys = self.features.journeys
+        weights = weigh_aspects(journeys, self.aspects)
+        basis = yield from learn_basis(
+            journeys, weights, self.use_lstm, self.seed, self.device, self.lstm_weights
+        )
+        patients = yield from basis.read(journeys)
+        self.lstm_weights = encoder.weights if (encoder := basis.describer.encoder) else None
+        self._ready = basis, patients
 
     @property
     def basis(self) -> Basis:

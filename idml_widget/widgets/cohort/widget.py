@@ -13,6 +13,7 @@ from idml_widget.cohorts.explain.features import is_number
 from idml_widget.cohorts.map.layout import Layout
 from idml_widget.cohorts.methods.snapshot import rows_of
 from idml_widget.cohorts.model import CohortModel, checked_count
+from idml_widget.cohorts.study.state import Round
 from idml_widget.data.journeys import Journeys, checked_journeys
 from idml_widget.plots import cohorts as plots
 from idml_widget.plots.style import as_json
@@ -188,9 +189,11 @@ class CohortWidget(BridgeWidget):
         yield from fresh.fit_steps(self._journeys)
         self._model.restore(fresh.snapshot())
 
-    def _map(self, layout: Layout) -> Job[None]:
-        yield from layout.draw()
-        self._kept.note()
+    def _map(self, latest: Round) -> Job[None]:
+        if latest.layout.points is None:
+            yield from latest.layout.draw()
+            self._kept.note()
+        yield from latest.learner.prepare()  # or a loaded study's first answer would wait for it
 
     def _flush(self) -> Exception | None:
         """Wait for the file to be up to date, and return why it is not."""
@@ -218,9 +221,10 @@ class CohortWidget(BridgeWidget):
     def _draw_map(self) -> None:
         with self._mapping:
             self._mapper.halt()
-            self._mapped = self._model.snapshot().study.round.layout
-            if self._mapped.points is None and self.comm is not None:
-                self._mapper.start(self._map(self._mapped), "Drawing the map")
+            latest = self._model.snapshot().study.round
+            self._mapped = latest.layout
+            if (latest.layout.points is None or not latest.learner.ready) and self.comm is not None:
+                self._mapper.start(self._map(latest), "Drawing the map")
 
     @command
     def _open(self, key: str) -> None:

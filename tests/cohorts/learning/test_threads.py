@@ -35,6 +35,6 @@ def test_the_blas_limit_is_lifted_by_another_thread_than_set_it():
         first.__enter__()
         other.submit(second.__enter__).result()
         first.__exit__(None, None, None)
-        assert set(limits()) == {1}
+        assert set(other.submit(limits).result()) == {1}
         other.submit(second.__exit__, None, None, None).result()
         assert limits() == before

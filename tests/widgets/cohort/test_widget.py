@@ -73,6 +73,21 @@ def test_there_is_a_map_and_rounds_run_while_umap_is_not_ready(show, monkeypatch
     assert view.state["map"]["current"]
 
 
+def test_a_loaded_study_gets_ready_for_answers_in_the_background(show, tmp_path):
+    model = teach(fitted(), "disease").refine()
+    model.layout_  # noqa: B018
+    model.save(tmp_path / "study.idml")
+    loaded = iw.CohortModel.load(tmp_path / "study.idml", journeys())
+    learner = loaded.snapshot().study.round.learner
+    overtaken = learner.prepare()
+    next(overtaken)
+    show(loaded)[0].wait()
+    assert learner.ready
+    assert not list(overtaken)
+    answer = {journeys().ids[-1]: "COPD"}
+    pd.testing.assert_series_equal(loaded.answer(answer).labels_, model.answer(answer).labels_)
+
+
 def test_a_stopped_fit_can_be_started_again(show):
     widget, view = show(journeys())
     widget.stop()
