@@ -18,7 +18,7 @@ def check_sound(study: Study, n: int) -> None:
 
 def _checks(study: Study, n: int) -> Iterator[bool]:
     latest, names = study.round, study.names
-    yield _are_names(names) and len(set(names)) == len(names)
+    yield _are_names((*names, *latest.names, *latest.old_names)) and len(set(names)) == len(names)
     yield _are_labels(study.labels, n, names)
     yield _are_numbers(study.cohorts.chances, n, len(names))
     yield _are_numbers(latest.embedding, n) and _is_layout(latest.layout, n)
@@ -33,7 +33,8 @@ def _checks(study: Study, n: int) -> Iterator[bool]:
         yield from _feedback_checks(feedback, n)
     yield all(int(study.colours[name]) >= 0 for name in (*names, *study.feedback.groups))
     yield all(0 <= row < n for row in study.checks)
-    if audit := study.audit:
+    if (audit := study.audit) is not None:
+        yield _are_names(audit.names) and _are_rows(np.array(audit.known), n + 1)
         yield _are_labels(audit.strata + 1, n, range(len(audit.names) + 3))
         yield _are_rows(audit.sample, n) and len(audit.known) == len(audit.names)
         yield all(0 <= row < n for row in audit.answers)
