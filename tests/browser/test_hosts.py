@@ -159,7 +159,7 @@ def test_ten_widgets_on_a_page_all_keep_drawing(open_notebook):
         "model = iw.CohortModel(2).fit(data.to_journeys())\n"
         "model.must_link(model.labels_.index[:5]).must_link(model.labels_.index[5:10])\n"
         "model.cannot_link(*model.groups_).refine()\n"
-        "for _ in range(10): display(iw.CohortWidget(model))"
+        "for _ in range(10): display(iw.CohortWidget(model, truth='disease'))"
     )
     colours = """c => new Set(new Uint32Array(
         c.getContext("2d").getImageData(0, 0, c.width, c.height).data.buffer)).size"""
