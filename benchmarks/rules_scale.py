@@ -7,28 +7,33 @@ The widget is driven by the messages that its view sends; `benchmarks.speed` tim
 
 import argparse
 import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 import idml_widget as iw
 from benchmarks.reading import write_discharges
-from benchmarks.speed.measure import peak_gigabytes, show, timed
+from benchmarks.speed.measure import peak_gigabytes, show
+from idml_widget.data.records.survey import Survey
 from tests.widgets.view import View
 
 QUERY = {"search": "", "sort": "fitness", "descending": True, "confirmed": False, "least": {}}
 
 
-def add_hospitals(source: Path, path: Path, n: int) -> None:
+def timed(what: str, work: Callable[[], object]) -> None:
+    started, used = time.perf_counter(), time.process_time()
+    work()
+    show(what, time.perf_counter() - started, f"s, {time.process_time() - used:.3f} s of CPU")
+
+
+def with_hospitals(records: iw.Records, n: int) -> iw.Records:
     """As in the NIS: a hospital's records stand together, and a stratum has about 20 hospitals."""
-    file, done = pq.ParquetFile(source), 0
-    design = [pa.field(name, pa.int64()) for name in ("HOSP_NIS", "NIS_STRATUM")]
-    with pq.ParquetWriter(path, schema := pa.schema([*file.schema_arrow, *design])) as writer:
-        for batch in file.iter_batches(125_000):
-            hospital = np.arange(done, done := done + len(batch)) * n // file.metadata.num_rows
-            writer.write_batch(pa.record_batch([*batch.columns, hospital, hospital // 20], schema))
+    hospitals = (np.arange(len(records)) * n // len(records)).astype(np.int32)
+    design = Survey(hospitals // 20, hospitals, np.bincount(np.arange(n) // 20))
+    return iw.Records.of(replace(records.data, survey=design))
 
 
 def miner(**settings: object) -> "iw.CuckooRuleMiner":
@@ -38,10 +43,9 @@ def miner(**settings: object) -> "iw.CuckooRuleMiner":
 def results(records: iw.Records) -> None:
     fitted = miner()
     timed("fit", lambda: fitted.fit(records))
-    timed("shortlist", fitted.shortlist)
-    listed = fitted.shortlist().index
+    listed: list[int] = []
+    timed("shortlist", lambda: listed.extend(fitted.shortlist().index))
     timed("evaluate the short list on as many", lambda: fitted.evaluate(records, listed))
-    timed("leave_out", lambda: fitted.leave_out("DX=518.81"))
 
 
 def settings(records: iw.Records) -> None:
@@ -80,12 +84,10 @@ def main() -> None:
         path = (given.scratch or Path(temporary)) / f"discharges-{given.millions}.parquet"
         if not path.exists():
             write_discharges(path, given.millions)
-        if given.hospitals:
-            plain, path = path, path.with_stem(f"{path.stem}-{given.hospitals}")
-            if not path.exists():
-                add_hospitals(plain, path, given.hospitals)
         miner().fit(iw.read_nis(iw.datasets.make_discharges(5_000, random_state=0)))  # compiles
         records = iw.read_nis(path, verbose=False)
+        if given.hospitals:
+            records = with_hospitals(records, given.hospitals)
         for name in given.parts or parts:
             parts[name](records)
         show("peak memory", peak_gigabytes(), "GB")

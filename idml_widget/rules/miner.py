@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self, cast
 
 import numpy as np
@@ -117,6 +118,9 @@ class CuckooRuleMiner(BaseEstimator):
     so_far: tuple[Findings, pd.DataFrame] | None = None
     """The rules and history of a search that a widget shows while it runs or is paused."""
 
+    _before: tuple[Run, Findings, str] | None = None
+    """The results before the last `leave_out` or `put_back`, so that undoing it needs no search."""
+
     def __init__(
         self,
         consequent: Patterns = None,
@@ -201,6 +205,7 @@ class CuckooRuleMiner(BaseEstimator):
         settings = self.get_params(deep=False)
         check_settings(settings)
         run = yield from Run.begin(records, settings)
+        self._before = None
         return (yield from self._complete(run, stop))
 
     def resume_steps(
@@ -224,9 +229,13 @@ class CuckooRuleMiner(BaseEstimator):
         old = self.run_
         settings = old.settings | {name: getattr(self, name) for name in _MAY_CHANGE}
         check_settings(settings := settings | {"left_out": left_out})
-        run = yield from Run.begin(old.records, settings, old.sides, old.verdicts)
-        yield from self._complete(run, stop)
-        self.left_out = left_out
+        before, present = self._before, (old, self.findings_, self.stopped_by_)
+        if before and not differences(before[0].settings, settings):
+            self._keep(replace(before[0], verdicts=old.verdicts), *before[1:])
+        else:
+            run = yield from Run.begin(old.records, settings, old.sides, old.verdicts)
+            yield from self._complete(run, stop)
+        self.left_out, self._before = left_out, present
         return self
 
     def changed(self) -> list[str]:

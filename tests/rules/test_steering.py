@@ -14,15 +14,14 @@ def records():
 
 
 def test_what_is_left_out_is_gone_in_every_form_and_comes_back(records):
-    miner = mine(records, absent=True, random_state=None)
-    tested, p_values = miner.tested_, miner.rules_.set_index("description")["p_value"]
+    miner = mine(records, absent=True)
+    p_values = miner.rules_.set_index("description")["p_value"]
     assert p_values.index.str.contains("DX1=518.81").any()
     miner.leave_out("DX=518.81", because="follows").leave_out(
         *records.after_admission, because="later"
     )
     assert miner.left_out["DX=518.81"] == "follows"
     assert not miner.rules_["description"].str.contains("518.81|LOS|PR1?!?=").any()
-    assert (miner.tested_ == tested).all()
     kept = miner.rules_.set_index("description")["p_value"]
     both = kept.index.intersection(p_values.index)
     assert (p_values[both] < 0.05).any()
@@ -40,6 +39,16 @@ def test_undoing_gives_the_first_table_and_spends_nothing(records):
     pd.testing.assert_frame_equal(miner.put_back().rules_, first)
     assert miner.run_.verdicts.shares == shares == pytest.approx((0.8, 0.1))
     assert miner.left_out is None
+
+    assert list(miner.steer_steps({"DX=038.9": "known"})) == []  # one step back needs no search
+    assert list(miner.leave_out("LOS").steer_steps(None)) != []
+    pd.testing.assert_frame_equal(miner.rules_, first)
+
+
+def test_the_split_is_kept_without_a_seed(records):
+    miner = mine(records, generations=1, random_state=None)
+    tested = miner.tested_
+    assert (miner.leave_out("LOS").tested_ == tested).all()
 
 
 def test_a_mistake_changes_nothing(records):

@@ -13,6 +13,7 @@ from idml_widget.rules.counting.conditions import ALWAYS, NEVER, Conditions
 from idml_widget.rules.counting.strata import Strata
 
 _BITS_BUDGET = 256 * 2**17  # bytes; the commonest items get packed bits until it is spent
+_FEWEST_LINES = 512  # but so many get them however many records there are
 _STEP_RECORDS = 2**17  # records indexed between two reports of progress
 
 # The columns of `Index.about`. A condition holds in the rows of line HAS of `bits` that are not in
@@ -90,7 +91,7 @@ def build_index(
         conditions.is_code[:n], EVERYONE, 2 + np.searchsorted(single, conditions.field[:n])
     )
     commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    pinned[commonest[: _BITS_BUDGET // (8 * words)]] = True
+    pinned[commonest[: max(_FEWEST_LINES, _BITS_BUDGET // (8 * words))]] = True
     lines = np.where(sizes > 0, -1, NO_ONE)
     lines[pinned] = 2 + len(single) + np.arange(pinned.sum())
     n_lines = 2 + len(single) + pinned.sum()

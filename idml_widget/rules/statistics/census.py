@@ -14,6 +14,7 @@ from idml_widget.rules.counting.strata import Strata
 from idml_widget.rules.statistics import holdout
 
 _CELLS = 2**22  # rules x groups counted at a time
+_BLOCK = 2**17  # records whose items stay in the processor's cache while they are indexed
 _SMALL_BLOCK = 2**16  # more records than this are worth indexing on two threads
 
 
@@ -83,7 +84,7 @@ def add_bases(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _blocks(n: int, together: np.ndarray | None) -> Iterator[np.ndarray]:
-    size = min(holdout.BLOCK, max(_SMALL_BLOCK, -(-n // 2)))
+    size = min(_BLOCK, max(_SMALL_BLOCK, -(-n // 2)))
     if together is None:
         for start in range(0, n, size):
             yield np.arange(start, min(start + size, n))

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats.contingency import relative_risk
 
 from idml_widget.rules.counting import counter, index
-from idml_widget.rules.statistics import holdout
+from idml_widget.rules.statistics import census, holdout
 from tests.rules.naive import Naive, as_records, listed, mine, random_table, with_people
 
 
@@ -15,9 +15,11 @@ def path(request, monkeypatch):
     """Each way of counting that only large data would otherwise take."""
     if request.param == "lists":
         monkeypatch.setattr(index, "_BITS_BUDGET", 100)
+        monkeypatch.setattr(index, "_FEWEST_LINES", 0)
     if request.param == "small steps":
         monkeypatch.setattr(index, "_STEP_RECORDS", 37)
         monkeypatch.setattr(holdout, "BLOCK", 90)
+        monkeypatch.setattr(census, "_BLOCK", 90)
         monkeypatch.setattr(counter, "_STEP_WORDS", 200)
         monkeypatch.setattr(counter, "_THREAD_WORDS", 1)
 

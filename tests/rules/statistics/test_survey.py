@@ -13,7 +13,7 @@ from idml_widget.rules.counting.conditions import Conditions
 from idml_widget.rules.counting.counter import Counter
 from idml_widget.rules.counting.strata import Strata
 from idml_widget.rules.results.numbers import times
-from idml_widget.rules.statistics import holdout, survey
+from idml_widget.rules.statistics import census, survey
 from idml_widget.rules.statistics.census import Census
 from idml_widget.rules.statistics.description import describe
 from tests.rules.naive import as_records, mine, random_table, with_people
@@ -42,7 +42,7 @@ def test_intervals_equal_r_in_a_subpopulation_that_lacks_a_hospital(
     records = as_records(table, weight="WEIGHT", strata="STRATUM", cluster=cluster)
     records = records.take((table["WARD"] == "east") & (table["HOSPITAL"] != 3))
     if small_steps:
-        monkeypatch.setattr(holdout, "BLOCK", 90)
+        monkeypatch.setattr(census, "_BLOCK", 90)
         monkeypatch.setattr(survey, "_CELLS", 1000)
     conditions = Conditions(records)
     rules = np.array(
