@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -37,9 +38,9 @@ def cohorts(n: int, folder: Path) -> None:
     _feedback(model)
     _results(model, journeys)
     timed("save", lambda: model.save(folder / "study.idml"))
-    started = time.perf_counter()
-    loaded = iw.CohortModel.load(folder / "study.idml", journeys)
-    show("load", time.perf_counter() - started)
+    load = partial(iw.CohortModel.load, folder / "study.idml", journeys)
+    timed("load", load)
+    loaded = load().set_params(verbose=False)
     timed("first round after load", lambda: teach_more(loaded).refine())
     timed("report", lambda: iw.write_report(folder / "report.html", model))
     timed("round with other aspects", lambda: model.set_params(aspects={"timing": 0}).refine())

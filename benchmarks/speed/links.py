@@ -1,6 +1,6 @@
 """Much feedback at once, each time beside an ordinary round with its map."""
 
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +23,12 @@ def compare(n: int, _folder: Path) -> None:
     show("in rounds", seconds / a_round, "")
     timed("their round and its map", lambda: model.refine().layout_)
 
-    for count in (600, 1_200):
+    def link_pairs(count: int) -> object:
         model.restore(fresh)
-        started = time.perf_counter()
         for a, b in zip(ids[:count], ids[-count:], strict=True):
             model.cannot_link([a], [b])
-        model.refine().layout_  # noqa: B018
-        seconds = show(
-            f"{count:,} pairs, a call each, and their round", time.perf_counter() - started
-        )
+        return model.refine().layout_
+
+    for count in (600, 1_200):
+        seconds = timed(f"{count:,} pairs, their round and its map", partial(link_pairs, count), 3)
         show("in rounds", seconds / a_round, "")

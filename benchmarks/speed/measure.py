@@ -1,5 +1,6 @@
 """Clocks, memory, and the study that the parts share."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -16,12 +17,18 @@ def show(what: str, value: float, unit: str = "s") -> float:
 
 
 def timed(what: str, run: Callable[[], object], repeats: int = 1) -> float:
-    seconds = []
+    """The median wait. The CPU time beside it depends less on what else the machine is doing."""
+    spans = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        wall, cpu = time.perf_counter(), _cpu_seconds()
         run()
-        seconds.append(time.perf_counter() - started)
-    return show(what, statistics.median(seconds))
+        spans.append((time.perf_counter() - wall, _cpu_seconds() - cpu))
+    wall, cpu = map(statistics.median, zip(*spans, strict=True))
+    return show(what, wall, f"s, {cpu:.3f} s of CPU")
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + sum(os.times()[2:4])  # with child processes that have ended
 
 
 def peak_gigabytes(pid: int | str = "self") -> float:
