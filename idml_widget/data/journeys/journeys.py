@@ -175,7 +175,7 @@ class Journeys:
         """A `time` of a timeline as a heading: "2024-01-31", "2 h 25 min" or "Encounter 3"."""
         if self.dated:
             return f"{pd.Timestamp(time):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-        return self.data.clock.moment(time)
+        return self.data.clock.moment(float(time))
 
     def to_frame(self) -> pd.DataFrame:
         """Every patient's timeline, one below the other, with the column `patient` before it."""

@@ -44,6 +44,7 @@ export function reviewPanel(app: App): HTMLElement {
   const load = async () => {
     const { auditing } = state;
     const card = await nextCard();
+    if (card === undefined) return; // the error is on show
     const { audit } = state;
     keys = {};
     // In an audit, the patient's place on the map would give the cohort away.
@@ -148,6 +149,9 @@ function evidence(app: App, { cohorts }: Card): Child {
         named(app, cohort.name),
         h("small", {}, `chance ${percent(cohort.chance)}`),
       ),
+      !cohort.for.length &&
+        !cohort.against.length &&
+        hint("No single code or value speaks for or against it."),
       h(
         "div",
         { class: "idml-evidence" },

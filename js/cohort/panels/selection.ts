@@ -120,7 +120,7 @@ function reasonBoxes(app: App, offered: Reason[]): HTMLElement[] {
     });
     return h(
       "label",
-      { class: "idml-row", title: query },
+      { class: "idml-row", title: text },
       box,
       h("span", { class: "idml-clip" }, text),
     );

@@ -200,8 +200,10 @@ def test_a_journey_is_drawn_by_kind_with_curves_for_measurements(show):
         ("b", 0, "drug=q", None),
     ]
     table = pd.DataFrame(events, columns=["patient", "time", "code", "value"])
-    _, view = show(iw.CohortModel().fit(iw.Journeys(table, codes="code", value="value")))
+    patients = iw.Journeys(table, codes="code", value="value", unit="hours")
+    _, view = show(iw.CohortModel().fit(patients))
     drawn = view.call("patient", row=0)["journey"]
+    assert drawn["ends"] == ["0 h", "4 h"]
     lanes = {lane["kind"]: [line["at"] for line in lane["lines"]] for lane in drawn["lanes"]}
     assert lanes == {"dx": [[0, 1]], "drug": [[0.25]]}
     assert [(c["at"], c["values"], c["range"]) for c in drawn["curves"]] == [
