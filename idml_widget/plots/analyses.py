@@ -35,10 +35,10 @@ def outcomes(table: pd.DataFrame) -> go.Figure:
     notes = [
         f"{row.risk:.1%}  ({row.events:,.0f} of {row.patients:,.0f})"
         if row.risk >= 0
-        else masked.get(row.Index, "not known")
+        else f"{masked[row.Index]} events" if row.Index in masked else "not known"
         for row in table.itertuples()
     ]
-    title = f"Risk of {table.attrs.get('outcome', 'the outcome')}, with 95% interval"
+    title = f"Risk ({table.attrs.get('outcome', 'outcome')}), with 95% interval"
     top = np.nan_to_num(table["risk_high"].max()) or 1
     xaxis = {"title": {"text": as_text(title)}, "tickformat": ".3~p"}
     return _whiskers(table, "risk", notes, xaxis | {"range": [-0.02 * top, 1.04 * top]})
@@ -159,7 +159,7 @@ def _curves(table: pd.DataFrame) -> go.Figure:
     names = [
         f'{as_text(name)} <span style="color:{colour}">●</span>'
         for name, colour in zip(
-            shortened(cohorts, 26), _colours(table, cohorts).values(), strict=True
+            shortened(cohorts, 30), _colours(table, cohorts).values(), strict=True
         )
     ]
     free_of = as_text(shortened([table.attrs["outcome"]], 30)[0])
@@ -171,7 +171,7 @@ def _curves(table: pd.DataFrame) -> go.Figure:
             "range": [-0.04 * end, 1.04 * end],
         },
         yaxis={
-            "title": {"text": f"Without {free_of}"},
+            "title": {"text": f"Survival ({free_of})"},
             "tickformat": ".3~p",
             "range": [max(min(np.nan_to_num(table["survival_low"].min()), 0.9) - 0.05, 0), 1.01],
             "domain": [(gap + below) / whole, 1],

@@ -8,13 +8,23 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from idml_widget.cohorts.explain.features import in_words
-from idml_widget.plots.style import GREY, PALETTE, as_text, cohort_colour, figure
+from idml_widget.disclosure import STEP, Disclosure
+from idml_widget.plots.style import (
+    GREY,
+    PALETTE,
+    as_text,
+    cohort_colour,
+    figure,
+    shortened,
+    with_legend,
+)
 
 if TYPE_CHECKING:
     from idml_widget.cohorts.methods.results import Results
 
 MORE, LESS = PALETTE[5], PALETTE[4]
 _MOST_DOTS = 20_000  # SVG slows beyond this, and a page may hold only a few WebGL plots
+_MOST_CENTRES = 3_000
 _LINE = 36  # pixels for a label and the bar or strip under it
 
 
@@ -23,6 +33,22 @@ def label(row: Any) -> str:
     name = in_words(row.feature, row.title)
     kind = getattr(row, "kind", "")
     return {"timing": f"when: {name}", "measured": f"measured: {name}"}.get(kind, name)
+
+
+def both_sides(row: Any) -> list[str]:
+    """The inside and the outside of a row of `explain`, each with its denominator."""
+    sides = (row.inside, row.n_inside, row.of_inside), (row.outside, row.n_outside, row.of_outside)
+    return [
+        f"{amount(row, value)} ({n:,} of {of:,})"
+        if row.measure == "share"
+        else f"{amount(row, value)} (n = {of:,})"
+        for value, n, of in sides
+    ]
+
+
+def _of(row: Any, patients: int | None) -> str:
+    """The denominator of a share, unless it is all the patients who were explained."""
+    return f" of {row.of_inside:,}" * (row.measure == "share" and row.of_inside != patients)
 
 
 def amount(row: Any, value: float) -> str:
@@ -36,51 +62,83 @@ def amount(row: Any, value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def cohort_map(model: "Results", cohorts: Sequence[str] | None = None) -> go.Figure:
-    """The map, of all or some cohorts. It holds no ids, and its dots are not in order of id."""
-    now = model.snapshot()
-    points = now.layout_.astype(float).round(3).assign(cohort=now.labels_)
-    points = points.sample(min(len(points), _MOST_DOTS), random_state=0).sort_values(["x", "y"])
+def cohort_map(
+    model: "Results", cohorts: Sequence[str] | None = None, *, min_count: int = 1
+) -> go.Figure:
+    """The map, of all or some cohorts. It holds no ids, and its dots are not in order of id.
+
+    With a `min_count`, each dot is the centre of at least so many patients.
+    """
+    now, disclosure = model.snapshot(), Disclosure(min_count)
+    layout = now.layout_.astype(float)
+    if not disclosure.applies:
+        layout = layout.sample(min(len(layout), _MOST_DOTS), random_state=0)
+    parts = {
+        name: part.to_numpy()
+        for name, part in layout.groupby(now.labels_, observed=True)
+        if (cohorts is None or name in cohorts) and disclosure.release(len(part)) > 0
+    }
+    if disclosure.applies:
+        sizes = {name: disclosure.release(len(part)) for name, part in parts.items()}
+        each = max(min_count, sum(sizes.values()) // _MOST_CENTRES)
+        # A released size may be up to a step too large.
+        counts = {name: max(int((size - STEP + 1) // each), 1) for name, size in sizes.items()}
+        parts = {name: _centres(part, counts[name]) for name, part in parts.items()}
+    size = round(min(max(52 / max(sum(map(len, parts.values())), 1) ** 0.3, 2.5), 12), 1)
     traces = [
         go.Scatter(
-            x=part["x"].tolist(),
-            y=part["y"].tolist(),
+            x=part[:, 0].tolist(),
+            y=part[:, 1].tolist(),
             name=as_text(name),
             mode="markers",
-            marker={
-                "color": cohort_colour(now.study, name),
-                "size": min(max(52 / len(points) ** 0.3, 2.5), 10),
-                "opacity": 0.75,
-            },
+            marker={"color": cohort_colour(now.study, name), "size": size, "opacity": 0.75},
             hoverinfo="name",
             hoverlabel={"namelength": -1},
         )
-        for name, part in points.groupby("cohort", observed=True)
-        if cohorts is None or name in cohorts
+        for name, points in parts.items()
+        for part in [points[np.lexsort(points.T)].round(2 if disclosure.applies else 3)]
     ]
     axes = {"xaxis": {"visible": False}, "yaxis": {"visible": False, "scaleanchor": "x"}}
-    return figure(traces, legend={"itemsizing": "constant"}, showlegend=True, **axes)
+    return with_legend(figure(traces, legend={"itemsizing": "constant"}, **axes))
+
+
+def _centres(points: np.ndarray, count: int) -> np.ndarray:
+    """The means of `count` equal sets of neighbours, found by halving along the wider side."""
+    if count == 1:
+        return np.asarray(points.mean(axis=0, keepdims=True))
+    points = points[np.argsort(points[:, points.std(axis=0).argmax()], kind="stable")]
+    cut = len(points) * (count // 2) // count
+    return np.vstack(
+        [_centres(points[:cut], count // 2), _centres(points[cut:], count - count // 2)]
+    )
 
 
 def effects(explained: pd.DataFrame) -> go.Figure:
     """A bar for each feature: its length the size of the effect, its colour the direction."""
     rows = list(explained.itertuples())
     sizes = explained["effect"].abs()
+    most = explained.attrs.get("patients")
     bars = go.Bar(
         x=sizes.tolist(),
         y=list(range(len(rows))),
         orientation="h",
         width=0.3,
         marker={"color": [MORE if row.effect > 0 else LESS for row in rows], "cornerradius": 2},
-        text=[as_text(f"{amount(r, r.inside)} vs {amount(r, r.outside)}") for r in rows],
+        text=[
+            as_text(f"{amount(r, r.inside)}{_of(r, most)} vs {amount(r, r.outside)}") for r in rows
+        ],
         textposition="outside",
         constraintext="none",
         cliponaxis=False,
-        hovertext=[f"{as_text(label(row))}<br>effect {row.effect:+.2f}" for row in rows],
+        hovertext=[
+            f"{as_text(label(row))}<br>{'<br>against '.join(map(as_text, both_sides(row)))}"
+            f"<br>effect {row.effect:+.2f}"
+            for row in rows
+        ],
         hoverinfo="text",
     )
     title = "Effect size (orange: more or later; blue: less or earlier)"
-    xaxis = {"range": [0, sizes.max() * 1.45], "title": {"text": title, "font": {"size": 11}}}
+    xaxis = {"range": [0, sizes.max() * 1.7], "title": {"text": title, "font": {"size": 11}}}
     return _labelled_lines(bars, rows, xaxis | {"showgrid": False}, below=44)
 
 
@@ -114,7 +172,7 @@ def course(table: pd.DataFrame) -> go.Figure:
 def _labelled_lines(bars: go.Bar, rows: list[Any], xaxis: dict[str, Any], below: int) -> go.Figure:
     """Labels go above their bars, since clinical titles are too long to stand beside them."""
     place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
-    texts = [text if len(text := label(row)) <= 54 else f"{text[:53]}…" for row in rows]
+    texts = shortened(map(label, rows), 54)
     return figure(
         [bars],
         annotations=[place | {"y": y - 0.14, "text": as_text(t)} for y, t in enumerate(texts)],

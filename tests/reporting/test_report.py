@@ -1,61 +1,74 @@
-import html
-import re
-
 import pytest
 
 import idml_widget as iw
-from idml_widget.reporting.masking import Masking
-from tests.cohorts.studies import fitted, journeys, teach, tiny
+from tests.cohorts.analysis import shock
+from tests.cohorts.studies import fitted, journeys, teach
+from tests.reporting.pages import read, written
 
 
-def written(path, *results, **options):
-    """The report without plotly.js."""
-    iw.write_report(path / "report.html", *results, **options)
-    page = (path / "report.html").read_text(encoding="utf-8")
-    return page[page.rindex("<body>") :]
-
-
-def test_a_report_has_cohorts_rules_and_settings_but_no_ids(tmp_path):
+def test_a_study_with_feedback_and_an_audit(tmp_path):
     model = teach(fitted(), "disease").rename("COPD", "<img src=x></script>").refine()
-    model.must_link(journeys().ids[-3:], "few").refine()
-    records = iw.read_nis(iw.datasets.make_discharges(20_000, random_state=0))
-    miner = iw.CuckooRuleMiner("DIED=1", generations=10, random_state=0).fit(records)
-    page = written(tmp_path, model, miner, truth="disease")
-    for expected in ("heart failure", "Inclusion rule", "NMI", "DIED=1", "levy_exponent"):
-        assert expected in page
+    truth = journeys().attributes["disease"].replace("COPD", "<img src=x></script>")
+    model.audit(truth[model.audit_sample(60)])
+    page = written(model.must_link(journeys().ids[-3:], "late"), truth="disease")
+    for expected in (
+        "The analyst marked patches of the map and set 6 cannot-links",
+        "answered for 60 patients of a stratified random sample",
+        "Later feedback has not been learned",
+        "Stability was not checked",
+        "No attribute was an input",
+        "Inclusion rules",
+        "NMI",
+    ):
+        assert expected in read(page)
+    assert "k-means" not in page and "retrained" not in page
     assert "<img" not in page
     assert not any(patient in page for patient in journeys().ids)
-    assert re.search(r"<td>few</td>\s*<td>&lt;11</td>", page)
-
-    for rule in miner.rules_.head(50).itertuples():
-        small = 0 < rule.antecedent_count - rule.count < 11
-        cells = page.split(f"<td>{html.escape(rule.description)}</td>")[1]
-        assert cells.startswith("\n<td>masked") == small
-    assert model.typical("diabetes")[0] in written(tmp_path, model, patient_ids=True)
+    iw.write_report(tmp_path / "report.html", model, stability=False, patient_ids=True)
+    assert model.typical("diabetes")[0] in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_small_cohort_cannot_be_worked_out(tmp_path):
-    visits = {f"p{n}": ["ab"] for n in range(120)} | {f"q{n}": ["cd"] for n in range(140)}
-    model = iw.CohortModel(3).fit(tiny(visits | {f"r{n}": ["§c"] for n in range(3)}))
-    page = written(tmp_path, model)
-    assert "About 300 patients in 3 cohorts" in page
-    assert "§" not in page.replace("never §", "")
-    assert '"Cohort 3"' not in page  # its dots would count it
-    assert "263 patients" in written(tmp_path, model, min_count=1)
+def test_a_study_without_feedback_claims_none():
+    model = shock.fitted()
+    model.stability(2)
+    text = read(written(model, outcomes=["died", "max(Lactate)>4"], courses="MAP"))
+    for expected in (
+        "Aligned at the first Lactate>2, from the index to 24 hours after",
+        "No feedback shaped the cohorts",
+        "no LSTM was used",
+        "the analyst set the number of cohorts",
+        "No audit was done",
+        "3 of 3 cohorts stable. 2 repeats",
+        "“max(Lactate)>4” was among the inputs",
+        "Creatinine, m",
+    ):
+        assert expected in text
+    assert text.count("among the inputs") == 1 and "regression" not in text
 
 
-def test_masking_leaves_zero_and_eleven():
-    assert [Masking(11).count(n) for n in (0, 1, 10, 11)] == ["0", "<11", "<11", "11"]
+def test_the_rules_chapter_tells_what_was_done():
+    records = iw.read_nis(iw.datasets.make_discharges(20_000, random_state=0))
+    miner = iw.CuckooRuleMiner("DIED=1", generations=5, adjust="AGE").fit(records.where("AGE>=60"))
+    text = read(written(miner))
+    for expected in ("with “AGE>=60” were used", "within strata of AGE", "Holm", "The short list"):
+        assert expected in text
+    text = read(written(miner.set_params(holdout=0, adjust=None).fit(records)))
+    assert "no rule was tested" in text and "confirmed" not in text and "Holm" not in text
+
+    model = fitted()
+    miner = iw.CuckooRuleMiner("cohort", generations=3).fit(model.to_records())
+    page = read(written(model, miner))
+    total = page.split(" patients in 4 cohorts")[0].split()[-1]
+    assert f"rules from {total} records." in page
+    assert "is a description" in page and "confirmed" not in page
 
 
-def test_only_fitted_results_can_be_reported(tmp_path):
-    with pytest.raises(ValueError, match="fitted CohortModel"):
-        written(tmp_path, iw.CohortModel())
-
-
-def test_the_exported_map_holds_every_patient_and_no_ids():
-    figure = iw.plots.cohort_map(fitted())
-    assert {trace.name: len(trace.x) for trace in figure.data} == dict(
-        fitted().labels_.value_counts()
-    )
-    assert not any(patient in figure.to_json() for patient in journeys().ids[:50])
+def test_bad_input_writes_nothing(tmp_path):
+    for results, options, message in (
+        ([iw.CohortModel()], {}, "fitted CohortModel"),
+        ([fitted()], {"outcomes": {"event": "died"}}, "has 'outcome'"),
+        ([fitted()], {"table_one": ["agee>3"]}, "Did you mean 'age'"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            iw.write_report(tmp_path / "report.html", *results, **options)
+    assert not list(tmp_path.iterdir())

@@ -80,13 +80,13 @@ def _chosen(people: Population, what: str) -> tuple[np.ndarray, bool, str]:
             raise ValueError(f"{what!r} is an attribute, which has no course. Name a code.")
         if found[2] != "mean":
             raise ValueError("A course is of mean readings. Name the measurement alone.")
-        return np.array([code]), True, code_label(journeys, code)
+        return np.array([code]), True, code_label(people.features, code)
     codes = np.flatnonzero(journeys.data.catalog.select(what).marks)
     measured = journeys.vocabulary["measured"].to_numpy(bool)[codes]
     if measured.all() and len(codes) > 1:
         names = " or ".join(journeys.vocabulary["name"].iloc[codes[:3]])
         raise ValueError(f"{what!r} could be {names}. Name one measurement.")
-    label = code_label(journeys, codes[0]) if len(codes) == 1 else what.strip()
+    label = code_label(people.features, codes[0]) if len(codes) == 1 else what.strip()
     return codes, bool(measured.all()), label
 
 

@@ -117,7 +117,7 @@ def _by_proxy(people: Population, study: Study, outcome: Variable) -> str:
     learner = study.round.learner
     phi *= _inputs(features, weigh_aspects(learner.features.journeys, learner.aspects))
     if phi.max() > _GIVES_AWAY:
-        code = code_label(features.journeys, int(phi.argmax()))
+        code = code_label(features, int(phi.argmax()))
         return f"The input “{code}” all but restates the outcome “{outcome.label}”"
     share = len(yes) / (len(yes) + len(no))
     for group, rows in study.learned.groups.items():

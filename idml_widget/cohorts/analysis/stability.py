@@ -29,7 +29,7 @@ from idml_widget.progress import Job, Progress, finish
 
 REPEATS, SHARE = 10, 0.8
 STABLE, DOUBTFUL = 0.75, 0.6  # Hennig's bounds on the mean Jaccard index
-_FEWEST, _MOST_REPEATS, _COMPARED = 20, 1_000, 1_500
+FEWEST, _MOST_REPEATS, _COMPARED = 20, 1_000, 1_500
 
 _measured: "WeakKeyDictionary[Cohorts, Stability]" = WeakKeyDictionary()
 
@@ -110,8 +110,8 @@ def measure_stability(study: Study, repeats: int = REPEATS) -> Job[Stability]:
     """Each repeat learns everything again, LSTM included, from the feedback on its own patients."""
     if not isinstance(repeats, Integral) or not 2 <= repeats <= _MOST_REPEATS:
         raise ValueError(f"repeats is a whole number from 2 to {_MOST_REPEATS}, not {repeats!r}.")
-    if len(study.labels) < _FEWEST:
-        raise ValueError(f"Stability needs {_FEWEST} patients or more to resample.")
+    if len(study.labels) < FEWEST:
+        raise ValueError(f"Stability needs {FEWEST} patients or more to resample.")
     if (known := measured(study)) and len(known.repeats) == repeats:
         return known
     learner, stage = study.round.learner, "Checking stability"
@@ -187,7 +187,7 @@ def _repeat(
     cohorts = form_cohorts(learner, feedback, _clusters(study, learner, rows), study.aliases)
 
     # Marked patients stay where the analyst put them, which says nothing of stability.
-    free = ~linked[rows] if (~linked[rows]).sum() >= _FEWEST else np.ones(len(rows), bool)
+    free = ~linked[rows] if (~linked[rows]).sum() >= FEWEST else np.ones(len(rows), bool)
     before, after = study.labels[rows][free], cohorts.labels[free]
     overlap = _jaccard(before, after, len(study.names), len(cohorts.names))
     best = overlap.max(axis=1)

@@ -20,7 +20,6 @@ from idml_widget.disclosure import Disclosure
 from idml_widget.spelling import did_you_mean
 
 _MOST_TICKS, _MOST_STEPS = 7, 45
-_LEVELS = (0.001, 0.01, 0.05)
 
 
 class FollowUp(NamedTuple):
@@ -102,7 +101,7 @@ def survival(
         "ticks": ticks.tolist(),
         "totals": totals,
         "colours": people.colours,
-        "log_rank": _log_rank(times, events, cohort, disclosure),
+        "log_rank": _log_rank(list(curves.values())),
         "step": step if disclosure.applies else None,
         "caution": (
             f"Most of those without the outcome have no {follow.label!r} and are left out, so the "
@@ -180,30 +179,33 @@ def _released(
     return table
 
 
-def _log_rank(
-    times: np.ndarray, events: np.ndarray, cohort: np.ndarray, disclosure: Disclosure
-) -> float:
-    """Under disclosure control, only the least usual level that the p-value is below, or 1."""
+def _log_rank(curves: list[pd.DataFrame]) -> float:
+    """The p-value among the cohorts whose events are not all masked, from the curves' counts."""
     from statsmodels.duration.survfunc import survdiff  # slow to import
 
-    if not events.any():
-        return np.nan
+    parts = [_patients_of(curve) for curve in curves if not np.isnan(curve["events"].iloc[-1])]
+    first = min((times[events].min() for times, events in parts if events.any()), default=np.inf)
     # A cohort that is gone before the first event tells nothing, and would make the test singular.
-    telling = np.isin(cohort, np.unique(cohort[times >= times[events].min()]))
-    if len(np.unique(cohort[telling])) < 2:
+    parts = [(times, events) for times, events in parts if times.max() >= first]
+    if len(parts) < 2:
         return np.nan
+    cohort = np.arange(len(parts)).repeat([len(times) for times, _ in parts])
     try:
-        chi_squared = survdiff(times[telling], events[telling], cohort[telling])[0]
+        chi_squared = survdiff(*map(np.concatenate, zip(*parts, strict=True)), cohort)[0]
     except np.linalg.LinAlgError:  # everyone had the outcome at once
         return np.nan
-    p = float(stats.chi2.sf(chi_squared, len(np.unique(cohort[telling])) - 1))
-    return next((level for level in _LEVELS if p < level), 1.0) if disclosure.applies else p
+    return float(stats.chi2.sf(chi_squared, len(parts) - 1))
+
+
+def _patients_of(curve: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Times and events that give this curve. Events that it cannot place are spread evenly."""
+    steps = curve.index.to_numpy()
+    totals = curve["events"].cumsum().interpolate("index").fillna(0).round()
+    counts = np.concatenate([np.diff(totals, prepend=0), curve["censored"]]).astype(np.int64)
+    return np.tile(steps, 2).repeat(counts), np.repeat([True, False], len(steps)).repeat(counts)
 
 
 def log_rank_words(curves: pd.DataFrame) -> str:
-    p, banded = curves.attrs["log_rank"], curves.attrs["step"] is not None
-    if np.isnan(p):
+    if np.isnan(p := curves.attrs["log_rank"]):
         return ""
-    if banded:
-        return f"Log-rank p < {p}." if p < 1 else f"Log-rank p ≥ {_LEVELS[-1]}."
     return f"Log-rank p {'< 0.001' if p < 0.001 else f'= {p:.2g}'}."

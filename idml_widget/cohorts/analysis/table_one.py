@@ -3,6 +3,7 @@
 import html
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,17 @@ class Line:
     cells: list[str]
     """For all patients, and then for each cohort."""
     smd: str = ""
-    tint: Sequence[float] = ()
-    """How far each cohort lies from the others, in standard deviations."""
+    departures: Sequence[float] = ()
+    """How far each cohort lies from all patients, in standard deviations."""
+
+    @property
+    def tints(self) -> list[str]:
+        """A CSS colour for each cohort; empty for one that hardly departs."""
+        steps = np.nan_to_num(self.departures).clip(-1.5, 1.5) / 0.3
+        return [
+            f"rgba({'230,130,0' if step > 0 else '60,150,225'},{0.08 * abs(step):.2f})" * bool(step)
+            for step in steps.astype(int).tolist()
+        ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,19 +81,27 @@ class TableOne:
         flat = pd.DataFrame(rows, table.index.get_level_values(0), ["level", *self.header])
         return csv_bytes(flat, "variable")
 
-    def to_html(self, path: FilePath | None = None) -> str:
-        """The table and its note as HTML, which a word processor opens. It is also returned."""
+    def to_html(self, path: FilePath | None = None, *, shaded: bool = False) -> str:
+        """The table and its note as HTML, which a word processor opens. It is also returned.
 
-        def row(tag: str, first: str, cells: list[str], indent: bool = False) -> str:
-            left = "text-align:left" + ";padding-left:1.6em" * indent
+        `shaded` tints a cell orange if the cohort is above the others there, and blue if below.
+        """
+
+        def row(tag: str, first: str, cells: list[str], line: Line | None = None) -> str:
+            left = "text-align:left" + ";padding-left:1.6em" * bool(line and line.level)
+            right = "text-align:right" + ";white-space:nowrap" * bool(line)
+            tints = [
+                "",
+                *(t and f";background:{t}" for t in (line.tints if line and shaded else ())),
+            ]
             rest = "".join(
-                f'<{tag} style="text-align:right;white-space:nowrap">{html.escape(cell)}</{tag}>'
-                for cell in cells
+                f'<{tag} style="{right}{tint}">{html.escape(cell)}</{tag}>'
+                for cell, tint in zip_longest(cells, tints, fillvalue="")
             )
             return f'<tr><{tag} style="{left}">{html.escape(first)}</{tag}>{rest}</tr>\n'
 
         body = "".join(
-            row("td", line.level or line.label, [*line.cells, line.smd], bool(line.level))
+            row("td", line.level or line.label, [*line.cells, line.smd], line)
             for line in self.lines
         )
         text = (
@@ -128,14 +146,16 @@ def table_one(
     table = pd.concat(figures, names=names).reindex(columns=_FIGURES)
     table = table.sort_index(level=names[:2], sort_remaining=False)
     smds = pd.Series(smd, name="smd", dtype=float).rename_axis("variable")
-    return TableOne(list(people.names), lines, table, smds, _note(people.disclosure))
+    return TableOne(list(people.names), lines, table, smds, _note(people.disclosure, variables))
 
 
-def _note(disclosure: Disclosure) -> str:
+def _note(disclosure: Disclosure, variables: Sequence[Variable]) -> str:
     note = (
         "Shares are of those whose value is not missing. SMD is the largest standardised mean "
         "difference between two cohorts."
     )
+    if any(own.kind == "number" and own.codes for own in variables):
+        note += " A measurement is each patient’s mean reading, unless its row says otherwise."
     if not disclosure.applies:
         return note
     middle = disclosure.guess(np.nan, 0)
@@ -151,6 +171,13 @@ def _numbers(
     parts = np.split(values[np.argsort(cohort, kind="stable")], people.count(counted).cumsum()[:-1])
     rows = np.array([_summary(part) for part in (values, *parts)])
     mean, sd = rows[1:, 0], rows[1:, 1]
+    if len(values) > 1:  # from the released counts, or the means would give the exact ones away
+        n, m, s = known[known > 0], mean[known > 0], np.nan_to_num(sd[known > 0])
+        centre = np.average(m, weights=n)
+        rows[0, :2] = (
+            centre,
+            np.sqrt(((n - 1) * s**2 + n * (m - centre) ** 2).sum() / (n.sum() - 1)),
+        )
     as_median = abs(pd.Series(values).skew()) > _SKEWED if medians is None else own.label in medians
     digits = _decimals(rows[0, 4] - rows[0, 3] if as_median else rows[0, 1], values, as_median)
 
@@ -166,7 +193,7 @@ def _numbers(
     label = f"{own.label}, {'median [IQR]' if as_median else 'mean (SD)'}"
     cells = list(map(cell, rows, [np.nansum(known) or known.sum(), *known]))
     table = pd.DataFrame(rows[1:], people.names, _FIGURES[4:])
-    return table, Line(label, "", cells, tint=tint.tolist()), _largest(gaps)
+    return table, Line(label, "", cells, departures=tint.tolist()), _largest(gaps)
 
 
 def _summary(values: np.ndarray) -> list[float]:
@@ -200,7 +227,7 @@ def _categories(
             for level, count in zip(counts, map(_numeric, counts.values()), strict=True)
         }
     lines = [
-        Line(label, level, _shares(disclosure, count, known), tint=tint.tolist())
+        Line(label, level, _shares(disclosure, count, known), departures=tint.tolist())
         for (level, count), tint in zip(counts.items(), tints, strict=True)
     ]
     if own.kind == "category":

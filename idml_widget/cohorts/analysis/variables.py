@@ -16,7 +16,7 @@ from idml_widget.data.tables.names import fold
 
 MOST_LEVELS = 20
 _ANSWERS = {"1": 1, "yes": 1, "y": 1, "true": 1, "0": 0, "no": 0, "n": 0, "false": 0}
-_SUMMARIES = {"mean": "mean", "min": "lowest", "max": "highest"}
+_SUMMARIES = {"mean": "", "min": ", lowest", "max": ", highest"}
 _ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 
 
@@ -52,15 +52,14 @@ def variable(features: Features, given: Any) -> Variable:
         column, code, summary = found
         if code is None:
             return of_column(column, str(column.name), frozenset([str(column.name)]))
-        label = f"{code_label(journeys, code)}, {_SUMMARIES[summary]}"
-        return Variable(label, "number", column.to_numpy(float), codes=frozenset([code]))
+        return of_measurement(features, code, summary)
     match = examine(features, given)
     if match.rivals:
         raise ValueError(f"{given!r} could be {' or '.join(map(repr, match.rivals))}. Write one.")
     codes = np.flatnonzero(match.codes).tolist()
     named = len(codes) == 1 and fold(given) == fold(journeys.vocabulary["name"].iloc[codes[0]])
     return Variable(
-        code_label(journeys, codes[0]) if named else given.strip(),
+        code_label(features, codes[0]) if named else given.strip(),
         "yes or no",
         np.where(match.known, match.met, np.nan),
         attributes=frozenset(match.attributes),
@@ -68,8 +67,18 @@ def variable(features: Features, given: Any) -> Variable:
     )
 
 
-def code_label(journeys: Journeys, code: int) -> str:
-    return in_words(*journeys.vocabulary[["name", "title"]].iloc[code])
+def of_measurement(features: Features, code: int, summary: str = "mean") -> Variable:
+    """One that only ever reads 1, such as being ventilated, is a yes or no."""
+    readings, label, codes = features.of_readings(code), code_label(features, code), frozenset([code])
+    if readings["min"].min() == readings["max"].max() == 1:
+        return Variable(label, "yes or no", (readings["times"] > 0).to_numpy(float), codes=codes)
+    return Variable(label + _SUMMARIES[summary], "number", readings[summary].to_numpy(float), codes=codes)
+
+
+def code_label(features: Features, code: int) -> str:
+    """A code with its title, or a measurement's title."""
+    name, measured = features.journeys.vocabulary[["name", "measured"]].iloc[code]
+    return features.labels[name] if measured else in_words(name, features.titles[code])
 
 
 def usual_variables(features: Features) -> list[Variable]:

@@ -16,7 +16,8 @@ from idml_widget.data.ragged import pick
 STAGES = ("first fifth", "second fifth", "middle", "fourth fifth", "last fifth")
 _STANDARD_ERRORS = 2.0
 _FEWEST_NUMBERS = 5
-_LEVEL = 0.05
+LEVEL = 0.05
+Sides = tuple[NDArray[np.float64], NDArray[np.float64]]
 # What a code's title can do without: asides in brackets, and the qualifiers that follow its gist.
 _QUALIFIER = re.compile(r"(?<=\w)(?: \([^)]*\)|(?:, | without ).*)")
 
@@ -26,7 +27,7 @@ def clear_differences(
 ) -> pd.DataFrame:
     """`compare`, without what chance could give among so many features (Bonferroni, at 5%)."""
     tried = sum(np.count_nonzero(b.totals[0 if b.numeric else 1] > 1) for b in features.blocks)
-    return compare(features, rows, against, n, kinds, _LEVEL / max(tried, 1))
+    return compare(features, rows, against, n, kinds, LEVEL / max(tried, 1))
 
 
 def compare(
@@ -43,19 +44,28 @@ def compare(
     less two standard errors, so that a large difference among a few patients does not lead.
     With a `level`, only features with a smaller p-value count.
     """
-    tables = []
     against = None if against is None else np.setdiff1d(against, rows)
-    for block in features.blocks:
-        if kinds and block.kind not in kinds:
-            continue
+
+    def sides(block: Block) -> Sides:
         inside = block.moments(rows)
-        outside = block.totals - inside if against is None else block.moments(against)
+        return inside, block.totals - inside if against is None else block.moments(against)
+
+    blocks = [block for block in features.blocks if not kinds or block.kind in kinds]
+    return ranked(features, [(block, sides(block)) for block in blocks], len(rows), n, level)
+
+
+def ranked(
+    features: Features, blocks: list[tuple[Block, Sides]], size: float, n: int, level: float | None
+) -> pd.DataFrame:
+    """`compare`, from the moments of both sides. The inside has `size` patients."""
+    tables = []
+    for block, (inside, outside) in blocks:
         with np.errstate(divide="ignore", invalid="ignore"):
             mean_in, mean_out = inside[1] / inside[0], outside[1] / outside[0]
             effect = _effect(block, inside, outside)
             clarity = abs(effect) - _STANDARD_ERRORS * np.sqrt(1 / inside[0] + 1 / outside[0])
         if block.kind == "timing":
-            clarity *= inside[0] / len(rows)  # when a code comes says nothing of those without it
+            clarity *= inside[0] / size  # when a code comes says nothing of those without it
         if block.kind == "attribute" and not block.numeric:
             clarity[effect < 0] = 0  # fewer of one category only restates more of another
         best = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")[: 3 * n]
@@ -76,10 +86,14 @@ def compare(
             "effect": effect[best],
             "n_inside": inside[0 if block.numeric else 1, best].astype(np.int64),
             "n_outside": outside[0 if block.numeric else 1, best].astype(np.int64),
+            "of_inside": inside[0, best].astype(np.int64),
+            "of_outside": outside[0, best].astype(np.int64),
             "clarity": clarity[best],
         })  # fmt: skip
     table = pd.DataFrame({key: np.concatenate([t[key] for t in tables]) for key in tables[0]})
-    return table.nlargest(n, "clarity").drop(columns="clarity").reset_index(drop=True)
+    table = table.nlargest(n, "clarity").drop(columns="clarity").reset_index(drop=True)
+    table.attrs["patients"] = size
+    return table
 
 
 def _effect(block: Block, inside: NDArray[np.float64], outside: NDArray[np.float64]) -> NDArray:

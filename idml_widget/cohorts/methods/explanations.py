@@ -32,8 +32,9 @@ class Explanations:
         """The codes, measurements and attributes that most set `who` apart, clearest first.
 
         They are compared with `against`, or with all other patients. `inside` and `outside` are
-        shares or means, and `effect` is Cohen's h or d. Differences that chance could give among
-        so many features are left out. With no `who`, every cohort is explained.
+        shares or means, over the `of_inside` and `of_outside` patients whose value is known, and
+        `effect` is Cohen's h or d. Differences that chance could give among so many features are
+        left out. With no `who`, every cohort is explained.
         """
         now = self.snapshot()
         if who is None:

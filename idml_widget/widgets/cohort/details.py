@@ -71,8 +71,7 @@ class Details:
             .tolist(),
             "effects": as_json(plots.effects(explained)) if len(explained) else None,
             "table": [
-                [plots.label(r), plots.amount(r, r.inside), plots.amount(r, r.outside), r.effect]
-                for r in explained.itertuples()
+                [plots.label(r), *plots.both_sides(r), r.effect] for r in explained.itertuples()
             ],
             "course": as_json(plots.course(course)) if len(course) else None,
             "typical": list(zip(typical.tolist(), map(str, now.ids(typical)), strict=True)),

@@ -2,7 +2,7 @@ import { newestOnly } from "../../bridge/kernel";
 import type { Figure } from "../../bridge/plotly";
 import { Chart } from "../../ui/chart";
 import { button, hint } from "../../ui/controls";
-import { fill, h, plural } from "../../ui/dom";
+import { type Child, fill, h, plural } from "../../ui/dom";
 import { whenOpen } from "../actions";
 import { NONE, sameRows } from "../rows";
 import type { App, Reason } from "../state";
@@ -129,8 +129,14 @@ function reasonBoxes(app: App, offered: Reason[]): HTMLElement[] {
   return [h("h4", {}, "What makes them one kind? ", aside), ...boxes];
 }
 
+/** "72% (173 of 240)", on two lines. */
+function withDenominator(text: string): Child {
+  const [amount, of] = text.split(/ \(|\)/);
+  return [amount, h("br"), h("small", {}, of)];
+}
+
 function tableRows(table: Profile["table"]): HTMLElement[] {
-  const line = (tag: "th" | "td", cells: string[]) =>
+  const line = (tag: "th" | "td", cells: Child[]) =>
     h(
       "tr",
       {},
@@ -139,7 +145,7 @@ function tableRows(table: Profile["table"]): HTMLElement[] {
   return [
     line("th", ["Feature", "These", "Others", "Effect"]),
     ...table.map(([feature, inside, outside, effect]) =>
-      line("td", [feature, inside, outside, effect.toFixed(2)]),
+      line("td", [feature, ...[inside, outside].map(withDenominator), effect.toFixed(2)]),
     ),
   ];
 }
