@@ -35,7 +35,9 @@ def outcomes(table: pd.DataFrame) -> go.Figure:
     notes = [
         f"{row.risk:.1%}  ({row.events:,.0f} of {row.patients:,.0f})"
         if row.risk >= 0
-        else f"{masked[row.Index]} events" if row.Index in masked else "not known"
+        else f"{masked[row.Index]} events"
+        if row.Index in masked
+        else "not known"
         for row in table.itertuples()
     ]
     title = f"Risk ({table.attrs.get('outcome', 'outcome')}), with 95% interval"
@@ -66,7 +68,7 @@ def cohort_count(result: "Stability") -> go.Figure:
         hovertemplate="%{x} clusters: agreement %{y}, silhouette %{customdata}<extra></extra>",
         mode="lines+markers",
         line={"color": PALETTE[0]},
-        marker={"size": [13 if count == best else 7 for count in counts]},
+        marker={"size": [13 if count == best else 7 for count in counts], "opacity": 1, "line": {"width": 0}},
     )
     band = _band(counts, table["agreement_low"], table["agreement_high"], PALETTE[0], digits=2)
     return figure(
@@ -154,7 +156,7 @@ def _curves(table: pd.DataFrame) -> go.Figure:
                 cliponaxis=False,
             )
         )
-    plot, gap, below = 250, 56, _AT_RISK_ROW * (len(cohorts) + 1)
+    plot, gap, below = 230, 44, _AT_RISK_ROW * (len(cohorts) + 1)
     whole, end = plot + gap + below, max(ticks[-1], table.index.get_level_values("time").max())
     names = [
         f'{as_text(name)} <span style="color:{colour}">●</span>'

@@ -203,7 +203,9 @@ def _rules(now: "Snapshot", people: Population) -> Iterator[list[str]]:
         about = disclosure.guess(held, size)
         precision = f"{about / (about + strangers):.0%}"
         recall = f"{held / size:.0%}" if np.isfinite(held) else disclosure.words(held)
-        rules = Html(f"<br>{tag('b', 'or')}".join(tag("span", rule) for rule in definition.rules["rule"]))
+        rules = Html(
+            f"<br>{tag('b', 'or')}".join(tag("span", rule) for rule in definition.rules["rule"])
+        )
         yield [name, rules, disclosure.words(np.inf) if np.isnan(strangers) else precision, recall]
 
 

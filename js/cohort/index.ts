@@ -12,6 +12,7 @@ import { patientPanel } from "./panels/patient";
 import { progressPanel } from "./panels/progress";
 import { reviewPanel } from "./panels/review";
 import { selectionPanel } from "./panels/selection";
+import { resultsPanel } from "./results/panel";
 import { selectionBar } from "./selection-bar";
 import type { Sections, Tab } from "./state";
 import { mapCaption, statusLine } from "./status";
@@ -36,6 +37,7 @@ function render({ model, el }: RenderProps): () => void {
     Review: reviewPanel(app),
     Cohorts: cohortsPanel(app),
     Progress: progressPanel(app),
+    Results: resultsPanel(app),
   };
   for (const panel of Object.values(panels)) panel.dataset.notices = "";
   const tabs = new Tabs(panels, (tab) => store.set({ tab }));

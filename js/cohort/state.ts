@@ -1,5 +1,6 @@
 /** The sections that idml_widget/widgets/cohort sends, and those that a view keeps to itself. */
 
+import type { Figure } from "../bridge/plotly";
 import type { Shell } from "../ui/shell";
 
 /** Positions of patients, ascending. */
@@ -44,7 +45,8 @@ export interface Audit {
   >)[];
 }
 
-export type Tab = "Groups" | "Selection" | "Patient" | "Review" | "Cohorts" | "Progress";
+export type Tab =
+  "Groups" | "Selection" | "Patient" | "Review" | "Cohorts" | "Progress" | "Results";
 
 export interface Sections {
   training: boolean;
@@ -72,6 +74,15 @@ export interface Sections {
     undo: string | null;
     redo: string | null;
   };
+  /** Of the present cohorts, once it is checked. */
+  stability: {
+    summary: string;
+    best: number | null;
+    cohorts: Figure | null;
+    counts: Figure;
+  } | null;
+  /** Whether stability or the report is being worked out, and whether a report is ready. */
+  analysing: { busy: boolean; report: boolean };
   selection: Rows;
   /** Other studies of the same patients. A note with a `key` offers one of them. */
   studies: {

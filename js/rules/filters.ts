@@ -1,5 +1,6 @@
 import { button } from "../ui/controls";
 import { fill, h } from "../ui/dom";
+import { type Bytes, download } from "../ui/download";
 import { chip } from "./picker";
 import type { Query, RuleShell } from "./sections";
 
@@ -30,12 +31,8 @@ export const queryOf = (shell: RuleShell) => shell.store.state.query ?? FIRST_QU
 export const refine = (shell: RuleShell, changes: Partial<Query>) =>
   shell.store.set({ query: { ...queryOf(shell), ...changes } });
 
-async function download(shell: RuleShell): Promise<void> {
-  const bytes = await shell.read<Uint8Array<ArrayBuffer>>("csv", { query: queryOf(shell) });
-  if (!bytes) return;
-  const href = URL.createObjectURL(new Blob([bytes], { type: "text/csv" }));
-  h("a", { href, download: "rules.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+async function downloadCsv(shell: RuleShell): Promise<void> {
+  download("rules.csv", "text/csv", await shell.read<Bytes>("csv", { query: queryOf(shell) }));
 }
 
 /** The bar above the table: search, lower limits on measures, "confirmed", and the download. */
@@ -64,7 +61,7 @@ export function filters(shell: RuleShell): HTMLElement {
     oninput: () => setLimit(measure.value, limit.valueAsNumber),
   });
   const chips = h("span", { class: "idml-chips" });
-  const csv = button("Download CSV", () => download(shell), { title: "The rules that match" });
+  const csv = button("Download CSV", () => downloadCsv(shell), { title: "The rules that match" });
 
   function setLimit(name: string, typed: number): void {
     const { [name]: _, ...least } = queryOf(shell).least;

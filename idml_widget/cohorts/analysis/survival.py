@@ -117,7 +117,7 @@ def _ticks(longest: float, until: float | None, disclosure: Disclosure) -> NDArr
     end = longest if until is None else until
     step = round_step(end, _MOST_TICKS)
     even = [end / n for n in range(_MOST_TICKS, 2, -1) if end / n in (7, 14, 15, 30, 60, 90, 365)]
-    step = even[0] if even and until is not None else step
+    step = even[0] if even else step
     ticks = np.arange(0, end * (1 + 1e-9) or step, step).round(9)
     if until is None:
         return ticks if len(ticks) > 1 or not disclosure.applies else np.array([0, step])

@@ -69,10 +69,16 @@ def variable(features: Features, given: Any) -> Variable:
 
 def of_measurement(features: Features, code: int, summary: str = "mean") -> Variable:
     """One that only ever reads 1, such as being ventilated, is a yes or no."""
-    readings, label, codes = features.of_readings(code), code_label(features, code), frozenset([code])
+    readings, label, codes = (
+        features.of_readings(code),
+        code_label(features, code),
+        frozenset([code]),
+    )
     if readings["min"].min() == readings["max"].max() == 1:
         return Variable(label, "yes or no", (readings["times"] > 0).to_numpy(float), codes=codes)
-    return Variable(label + _SUMMARIES[summary], "number", readings[summary].to_numpy(float), codes=codes)
+    return Variable(
+        label + _SUMMARIES[summary], "number", readings[summary].to_numpy(float), codes=codes
+    )
 
 
 def code_label(features: Features, code: int) -> str:

@@ -1,5 +1,6 @@
 """What is known of how good the cohorts are, and the next useful step, in words."""
 
+from idml_widget.cohorts.analysis import stability
 from idml_widget.cohorts.methods.snapshot import Snapshot
 from idml_widget.cohorts.study.state import FEWEST_CHECKS, Study
 from idml_widget.data.summary import counted
@@ -8,6 +9,12 @@ _ANSWERS_BEFORE_AUDIT = 40
 
 
 def known(now: Snapshot) -> str:
+    resampled = stability.measured(now.study)
+    said = [_accuracy(now), resampled.verdict() if resampled else ""]
+    return "; ".join(filter(None, said)) or "cohorts unchecked"
+
+
+def _accuracy(now: Snapshot) -> str:
     study = now.study
     if _audited(study):
         assert study.audit
@@ -19,7 +26,7 @@ def known(now: Snapshot) -> str:
         return f"foresaw {sum(study.checks.values())} of {len(study.checks)} answers; no audit"
     if not study.taught and not now.has_structure_:
         return "the data shows no more structure than chance"
-    return "cohorts unchecked"
+    return ""
 
 
 def next_step(now: Snapshot) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from idml_widget.cohorts.analysis import stability
 from idml_widget.cohorts.explain.agreement import reference_labels
 from idml_widget.cohorts.explain.features import is_number
 from idml_widget.cohorts.map.layout import Layout
@@ -28,6 +29,7 @@ from idml_widget.widgets.cohort.colouring import colourings
 from idml_widget.widgets.cohort.details import Details
 from idml_widget.widgets.cohort.earlier import EarlierStudies
 from idml_widget.widgets.cohort.kept import Kept, Request, take_up
+from idml_widget.widgets.cohort.results import Results
 from idml_widget.widgets.cohort.review import Review
 
 
@@ -87,7 +89,8 @@ class CohortWidget(BridgeWidget):
         self._trainer: Worker = self._add_worker()
         self._mapper = self._add_worker()
         self._actions = Actions(self._model)
-        self._serve(self._actions, Details(self._model), Review(self._model))
+        self._results = Results(self._model, self._add_worker())
+        self._serve(self._actions, Details(self._model), Review(self._model), self._results)
         self._model.watch(self._model_changed)
         if not self._fitted:
             self.retrain()
@@ -300,9 +303,12 @@ class CohortWidget(BridgeWidget):
             "colouring": Section(
                 (study, by), lambda: ways[by](study) | {"by": by, "choices": list(ways)}
             ),
-            "standing": Section((steps, truth), lambda: sections.standing(now, truth)),
+            "standing": Section(
+                (steps, truth, stability.measured(study)), lambda: sections.standing(now, truth)
+            ),
             "selection": Section((selected,), lambda: selected),
             **self._earlier.sections(),
+            **self._results.sections(now),
             "filter": Section((filtered,), lambda: filtered),
         }
 
