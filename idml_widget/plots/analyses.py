@@ -68,7 +68,11 @@ def cohort_count(result: "Stability") -> go.Figure:
         hovertemplate="%{x} clusters: agreement %{y}, silhouette %{customdata}<extra></extra>",
         mode="lines+markers",
         line={"color": PALETTE[0]},
-        marker={"size": [13 if count == best else 7 for count in counts], "opacity": 1, "line": {"width": 0}},
+        marker={
+            "size": [13 if count == best else 7 for count in counts],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
     )
     band = _band(counts, table["agreement_low"], table["agreement_high"], PALETTE[0], digits=2)
     return figure(

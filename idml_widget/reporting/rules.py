@@ -55,7 +55,7 @@ def chapter(miner: "CuckooRuleMiner", disclosure: Disclosure) -> Iterator[Html]:
 
     yield tag("h2", "How the rules were found")
     yield from (tag("p", " ".join(part(miner))) for part in (_search, _tests))
-    history = miner.history_[["best_fitness", "mean_fitness"]]
+    history = miner.history_.filter(like="fitness")
     if len(history):
         # In full, the best fitness would give one rule's exact counts away.
         rough = history.map(lambda fitness: float(f"{fitness:.2g}"))

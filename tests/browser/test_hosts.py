@@ -172,7 +172,7 @@ def test_ten_widgets_on_a_page_all_keep_drawing(open_notebook):
 
 def test_exports_show_with_no_network_and_no_upload_button(lab, tmp_path):
     model = fitted()
-    iw.write_report(tmp_path / "report.html", model)
+    iw.write_report(tmp_path / "report.html", model, stability=False)
     iw.plots.effects(model.explain("Cohort 1")).write_html(tmp_path / "figure.html")
     page, requests = lab.browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))

@@ -98,8 +98,8 @@ def rules(both, conditions_only, neither):
 
 
 def test_rules_that_differ_within_a_step_read_the_same():
-    usual, other = (read(rules(*counts)) for counts in [(60, 1, 400), (59, 1, 401)])
-    assert usual == other == read(rules(61, 2, 399))
+    usual, other = (read(rules(*counts)) for counts in [(60, 1, 400), (59, 1, 399)])
+    assert usual == other == read(rules(61, 2, 401))
     assert "DX=y → DIED=1 | 40 | all but <11 | masked |" in usual
     assert "DX=x → DIED=1 | 100 | 60 | 60.0% |" in usual
 

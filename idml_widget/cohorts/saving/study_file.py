@@ -111,7 +111,7 @@ def load(path: storage.FilePath, journeys: Journeys, device: str) -> tuple[Study
         if differences := then.differences(Fingerprint.of(journeys)):
             raise storage.Mismatch(
                 f"The study was saved with other journeys. Here: {'; '.join(differences)}. "
-                "Load it with its own, then use predict for other patients."
+                "Load it with its own. Then update takes in a newer extract, and predict others."
             )
         saved = _upgraded(saved)
         study = _study(saved, journeys, device)

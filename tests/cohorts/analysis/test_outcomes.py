@@ -58,7 +58,7 @@ def test_the_remission_times_of_freireich():
     cut = study.outcomes(relapsed, time, until=14).loc["6-MP"]
     assert (cut.index[-1], round(cut["survival"].iloc[-1], 2)) == (14, 0.69)
     numbers = iw.plots.outcomes(curves).data[-2]
-    assert dict(zip(numbers.x, numbers.text, strict=True))[10] == "15"
+    assert dict(zip(numbers.x, numbers.text, strict=True))[14] == "11"
 
 
 def test_released_curves_stay_close_and_rest_on_rounded_counts():

@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -276,3 +277,15 @@ def test_csv_keeps_ids_and_names_as_text(tmp_path):
     model.must_link(["007"], "@SUM(A1)").to_csv(tmp_path / "cohorts.csv")
     table = pd.read_csv(tmp_path / "cohorts.csv", dtype=str, keep_default_na=False)
     assert table[["patient", "group"]].to_numpy().tolist() == [["007", "'@SUM(A1)"], ["'=1+1", ""]]
+
+
+def test_a_saved_study_holds_no_reading(tmp_path):
+    data = iw.datasets.make_stays(60, random_state=0)
+    data.events["value"] += 7_000  # far from any number that the study has of its own
+    model = iw.CohortModel(2).fit(data.to_journeys())
+    model.must_link(model.journeys_.ids[:5], "a").refine().save(tmp_path / "study.idml")
+    with zipfile.ZipFile(tmp_path / "study.idml") as box:
+        arrays = [np.load(box.open(name)) for name in box.namelist() if name.endswith(".npy")]
+        assert not re.search(r"\b7\d{3}\b", box.read("manifest.json").decode())
+    assert len(arrays) > 10
+    assert not any(((array >= 7_000) & (array < 9_000)).any() for array in arrays)

@@ -170,7 +170,9 @@ def test_panels_answer_for_any_selection(show):
         assert view.call("profile", rows=selected, against=None)["typical"]
     members = journeys().rows(fitted().matching("disease=COPD")).astype(np.int32)
     profile = view.call("profile", rows=members, against={"group": "diabetes"})
-    assert ["disease=COPD", "100%", "0%"] in [line[:3] for line in profile["table"]]
+    assert ["disease=COPD", "100% (141 of 141)", "0% (0 of 30)"] in [
+        line[:3] for line in profile["table"]
+    ]
     assert "NMI" in [trace["name"] for trace in view.call("score_chart")["data"]]
     with pytest.raises(Refused, match="No code, title or attribute"):
         view.call("filter_by", query="zzzz")
