@@ -51,7 +51,7 @@ def chapter(miner: "CuckooRuleMiner", disclosure: Disclosure) -> Iterator[Html]:
             yield tag("h3", title)
             yield _table(miner, some, total, disclosure)
             if some is short:
-                yield tag("aside", "Each of these adds cases that the ones above it do not cover.")
+                yield tag("aside", "A few rules that were chosen so that each adds cases.")
 
     yield tag("h2", "How the rules were found")
     yield from (tag("p", " ".join(part(miner))) for part in (_search, _tests))
@@ -122,6 +122,9 @@ def _table(
             *(figures if is_whole[at] else ["masked", *[""] * (len(figures) - 1)]),
             "description" if rule.descriptive else verdict or "not tested",
         ])  # fmt: skip
+    if disclosure.applies:  # the order of fitness would tell apart what rounding made equal
+        cases = disclosure.guess(count, shown_covered)
+        lines = [line for _, line in sorted(zip(-cases, lines, strict=True))]
     header = ["Rule", "Records", "Cases", "Confidence", "Lift", "Risk ratio (95% CI)"]
     return table([*header, *["Adjusted"] * adjusted, "Verdict"], lines)
 
