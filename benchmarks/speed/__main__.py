@@ -9,10 +9,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import calls, endurance, in_lab, links, peers, scatter
+from benchmarks.speed import calls, endurance, in_lab, links, peers, results, scatter
 
 PARTS = {
     "cohorts": (calls.cohorts, [5_000, 100_000]),
+    "results": (results.results, [5_000, 100_000]),
     "links": (links.compare, [5_000]),
     "rules": (calls.rules, [20_000, 1_000_000]),
     "cohort-widget": (in_lab.cohort_widget, [5_000, 100_000]),

@@ -42,7 +42,6 @@ def cohorts(n: int, folder: Path) -> None:
     timed("load", load)
     loaded = load().set_params(verbose=False)
     timed("first round after load", lambda: teach_more(loaded).refine())
-    timed("report", lambda: iw.write_report(folder / "report.html", model))
     timed("round with other aspects", lambda: model.set_params(aspects={"timing": 0}).refine())
     show("peak memory", peak_gigabytes(), "GB")
 

@@ -52,7 +52,7 @@ def _released_moments(people: Population, block: Block) -> np.ndarray:
 
 def _variable(people: Population, name: str, kind: str) -> Variable:
     features = people.features
-    code = int(np.flatnonzero(features.journeys.vocabulary["name"] == name)[0])
+    code = features.positions[name]
     label = code_label(features, code)
     if kind == "measurement":
         return of_measurement(features, code)

@@ -48,9 +48,11 @@ class Condition:
     def holds(self, features: Features) -> NDArray[np.bool_]:
         """For each patient. A missing measurement or attribute meets no condition."""
         own = quantity(features, self.of, self.name)
-        own = own if self.digits is None else own.astype(float).round(self.digits)
         value = round(self.value, TIME_DIGITS) if self.of == "spread" else self.value
-        return np.asarray(COMPARE[self.sign](own, value).fillna(False), dtype=bool)
+        if self.digits is None:
+            return np.asarray(COMPARE[self.sign](own, value).fillna(False), dtype=bool)
+        numbers = own.astype(float).to_numpy().round(self.digits)
+        return np.asarray(COMPARE[self.sign](numbers, value))
 
     def words(self, clock: Clock) -> str:
         """Each has its own verb, and quotes its code: a title may hold "and" or "without"."""
@@ -74,6 +76,6 @@ def quantity(features: Features, of: Quantity, name: str) -> pd.Series:
         if name not in journeys.attributes:
             raise ValueError(f"The rules use the attribute {name!r}, which these journeys lack.")
         return journeys.attributes[name]
-    for code in np.flatnonzero(journeys.vocabulary["name"] == name).tolist():
+    if (code := features.positions.get(name)) is not None:
         return features.of_readings(code)[of]
     return pd.Series(np.full(len(journeys), 0.0 if of == "times" else np.nan))

@@ -11,6 +11,7 @@ from idml_widget.cohorts.criteria.conditions import Condition, Quantity, quantit
 from idml_widget.cohorts.criteria.definition import Definition
 from idml_widget.cohorts.explain.differences import compare
 from idml_widget.cohorts.explain.features import Features, in_words, is_number
+from idml_widget.cohorts.learning.threads import one_thread
 from idml_widget.data.journeys.design import steps_of
 
 Rows = NDArray[np.int64]
@@ -51,7 +52,11 @@ def define(
     included = np.zeros(len(member), dtype=bool)
     while candidates and len(chosen) < max_rules:
         rule = _best_rule(
-            holds[:, searched], member[searched], included[searched], weight, max_conditions
+            holds.take(searched, axis=1),
+            member[searched],
+            included[searched],
+            weight,
+            max_conditions,
         )
         if not rule:
             break
@@ -93,6 +98,7 @@ def _scored(included: Mask | np.bool_, member: Mask) -> dict[str, float]:
     }
 
 
+@one_thread()
 def _best_rule(
     holds: Mask, member: Mask, included: Mask, weight: NDArray[np.float64], max_conditions: int
 ) -> list[int]:

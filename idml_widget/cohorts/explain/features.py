@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from idml_widget.data.journeys import Journeys
+from idml_widget.data.ragged import run_starts
 from idml_widget.data.tables.frames import cell_text
 
 _MOST_CATEGORIES = 50
-_MOST_SUMMARIES = 4
+_MOST_SUMMARISED = 5_000_000  # patients times codes, at 40 bytes each
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,11 @@ class Features:
             for name, title in zip(self.journeys.vocabulary["name"], self.titles, strict=True)
         }
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each code's row of the vocabulary, by name."""
+        return {name: row for row, name in enumerate(self.journeys.vocabulary["name"].tolist())}
+
     def block(self, kind: str) -> Block | None:
         return next((block for block in self.blocks if block.kind == kind), None)
 
@@ -109,19 +115,11 @@ class Features:
         The columns are the number of distinct `times`, the `spread` from the first to the last, and
         the `mean`, `min` and `max` of the values. No block has these, so explanations show none.
         """
-        if code not in self._summaries:
-            own = self.journeys.readings([code]).groupby("row")
-            table = own["value"].agg(["mean", "min", "max"])
-            table["times"], table["spread"] = (
-                own["time"].nunique(),
-                own["time"].max() - own["time"].min(),
-            )
-            table = table.reindex(range(len(self.journeys))).fillna({"times": 0})
-            self._summaries = {
-                **dict(list(self._summaries.items())[-_MOST_SUMMARIES:]),
-                code: table,
-            }
-        return self._summaries[code]
+        if (table := self._summaries.get(code)) is None:
+            table = _summarised(self.journeys.readings([code]), len(self.journeys))
+            most = max(_MOST_SUMMARISED // len(self.journeys), 4)
+            self._summaries = {**dict(list(self._summaries.items())[-most:]), code: table}
+        return table
 
     def _event_blocks(self) -> Iterator[Block]:
         journeys, vocabulary = self.journeys, self.journeys.vocabulary
@@ -178,6 +176,23 @@ class Features:
                 values = sparse.csr_array(marks, shape=(len(column), len(levels)))
                 names = np.array([f"{name}={value}" for value in levels], object)
                 yield Block("attribute", names, np.full_like(names, ""), values, known=level >= 0)
+
+
+def _summarised(readings: pd.DataFrame, n_patients: int) -> pd.DataFrame:
+    """See `Features.of_readings`. The readings are in order of patient and time."""
+    row, time, value = (readings[column].to_numpy() for column in ("row", "time", "value"))
+    starts, known = np.flatnonzero(run_starts(row)), ~np.isnan(value)
+    table = np.full((5, n_patients), np.nan)
+    with np.errstate(invalid="ignore"):
+        table[:, row[starts]] = [
+            np.add.reduceat(np.where(known, value, 0), starts) / np.add.reduceat(known, starts),
+            np.fmin.reduceat(value, starts),
+            np.fmax.reduceat(value, starts),
+            np.add.reduceat(run_starts(row) | run_starts(time), starts),
+            np.maximum.reduceat(time, starts) - time[starts],
+        ]
+    table[3] = np.nan_to_num(table[3])
+    return pd.DataFrame(table.T, columns=["mean", "min", "max", "times", "spread"])
 
 
 def in_words(name: str, title: str) -> str:

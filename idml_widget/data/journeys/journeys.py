@@ -204,18 +204,36 @@ class Journeys:
     def readings(self, codes: ArrayLike) -> pd.DataFrame:
         """The events of some rows of `vocabulary`, one by one and not by visit. Repeats count once.
 
-        The columns are the patient's `row`, the `time` in `unit`, the `code` and its `value`.
+        The columns are the patient's `row`, the `time` in `unit`, the `code` and its `value`, and
+        the events are in that order.
         """
         events, wanted = self.data.events, np.zeros(len(self.vocabulary), bool)
         wanted[np.asarray(codes)] = True
-        at = np.flatnonzero(wanted[events.codes])
+        one = np.flatnonzero(wanted)
+        at = np.flatnonzero(events.codes == one[0] if len(one) == 1 else wanted.take(events.codes))
+        row = np.arange(len(self)).repeat(np.diff(at.searchsorted(events.starts)))
+        # Most patients' events are in order and at different times, and need no sorting.
+        untidy = np.zeros(len(self), bool)
+        untidy[row[1:][(np.diff(row) == 0) & (np.diff(events.times[at]) <= 0)]] = True
+        some = np.flatnonzero(untidy[row])
+        values = np.zeros(len(some)) if events.values is None else events.values[at[some]]
+        keys = (
+            np.nan_to_num(values, nan=np.inf),
+            events.codes[at[some]],
+            events.times[at[some]],
+            row[some],
+        )
+        order = np.lexsort(keys)
+        at[some] = at[some[order]]
+        repeats = some[~np.any([run_starts(key[order]) for key in keys], axis=0)]
+        at, row = np.delete(at, repeats), np.delete(row, repeats)
         columns = {
-            "row": np.searchsorted(events.starts, at, side="right") - 1,
+            "row": row,
             "time": events.times[at] / self.data.clock.scale,
             "code": events.codes[at],
             "value": np.nan if events.values is None else events.values[at],
         }
-        return pd.DataFrame(columns).drop_duplicates(ignore_index=True)
+        return pd.DataFrame(columns, copy=False)
 
     def take(self, ids: object) -> "Journeys":
         """The journeys of these patients, in their present order and with the same vocabulary."""

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import idml_widget as iw
 from idml_widget.cohorts.criteria.query import matching
@@ -145,3 +147,23 @@ def test_the_evidence_speaks_for_a_typical_member_and_against_another_cohorts():
     assert all(
         (row.feature in has) != row.description.startswith("No ") for row in own.itertuples()
     )
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.tuples(*[st.integers(0, 3)] * 2, st.sampled_from("ab"), st.sampled_from([1, 2.5, None])),
+        min_size=1,
+    )
+)
+def test_summaries_of_readings_equal_those_of_pandas(rows):
+    table = pd.DataFrame(rows, columns=["patient", "time", "code", "value"]).astype(
+        {"value": float}
+    )
+    table.loc[len(table)] = 0, 0, "a", 7.0
+    features = Features(iw.Journeys(table, codes="code", value="value", unit="hours"))
+    own = table[table["code"] == "a"].drop_duplicates().groupby("patient")
+    expected = own["value"].agg(["mean", "min", "max"])
+    expected["times"], expected["spread"] = own["time"].nunique(), own["time"].agg(np.ptp)
+    expected = expected.reindex(features.journeys.ids).fillna({"times": 0})
+    np.testing.assert_allclose(features.of_readings(0), expected.astype(float))
