@@ -61,6 +61,12 @@ def as_text(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
+class Figure(go.Figure):
+    def write_html(self, *args: Any, **options: Any) -> Any:
+        """As plotly's, which makes a figure taller than its window by the page's margins."""
+        return super().write_html(*args, **{"default_height": "calc(100vh - 16px)"} | options)
+
+
 def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
     """A figure with this package's look. A widget recolours its text and grid for the theme."""
     axis = {"automargin": True, "zeroline": False, "gridcolor": "#e8eaed", "title": {"standoff": 6}}
@@ -73,7 +79,7 @@ def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
     }
     # plotly.js 4 has a button that uploads the chart. An exported figure must not offer it.
     modebar = {"remove": ["sendChartToCloud"]}
-    return go.Figure(list(traces), {"template": {"layout": look}, "modebar": modebar, **layout})
+    return Figure(list(traces), {"template": {"layout": look}, "modebar": modebar, **layout})
 
 
 def with_legend(chart: go.Figure) -> go.Figure:
