@@ -64,7 +64,13 @@ def as_text(text: object) -> str:
 class Figure(go.Figure):
     def write_html(self, *args: Any, **options: Any) -> Any:
         """As plotly's, which makes a figure taller than its window by the page's margins."""
-        return super().write_html(*args, **{"default_height": "calc(100vh - 16px)"} | options)
+        fitting = {
+            "default_height": "calc(100vh - 16px)",
+            "post_script": "document.body.style.height = 'auto';",
+        }
+        return super().write_html(
+            *args, **fitting | options if options.get("full_html", True) else options
+        )
 
 
 def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:

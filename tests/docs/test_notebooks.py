@@ -8,6 +8,7 @@ import pytest
 from nbconvert.preprocessors import ExecutePreprocessor
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+PLOTLY = "application/vnd.plotly.v1+json"
 SECRET = """
 import pandas as pd, idml_widget as iw
 mark = "MARK" + "ER"
@@ -33,6 +34,8 @@ def test_run_all_is_clean(path, tmp_path):
     outputs = [out for cell in run(notebook, tmp_path).cells for out in cell.get("outputs", ())]
     assert outputs
     assert not [out["text"] for out in outputs if out.get("name") == "stderr"]  # a pink band
+    charts = filter(None, (out.get("data", {}).get(PLOTLY) for out in outputs))
+    assert all("sendChartToCloud" in chart["layout"]["modebar"]["remove"] for chart in charts)
 
 
 def test_saved_widget_state_is_small_and_holds_no_id_or_code(tmp_path):
