@@ -147,13 +147,24 @@ def _risks(risks: Any, people: Population) -> Iterator[Html]:
 
 
 def _curves(curves: Any, people: Population) -> Iterator[Html]:
-    lines = []
-    for name, (size, events) in curves.attrs["totals"].items():
-        own = curves.loc[[name]].dropna(subset="risk") if name in curves.index else curves[:0]
-        end = own.iloc[-1] if len(own) > 1 else None
-        risk = "" if end is None else interval(end.risk, end.risk_low, end.risk_high, "{:.1%}")
-        lines.append([name, size, events, risk, "" if end is None else f"{end.name[1]:g}"])
-    yield table(["Cohort", "Followed", "Events", "Risk (95% CI)", "By time"], lines)
+    """Risks by the last tick that every curve reaches."""
+    known = curves.dropna(subset="risk").reset_index("time")
+    drawn = {name: own for name, own in known.groupby("cohort") if len(own) > 1}
+    end = min((own["time"].max() for own in drawn.values()), default=0)
+    time = max(tick for tick in curves.attrs["ticks"] if tick <= end) or end
+    released = curves.attrs["step"] is not None
+
+    def risk(name: str) -> str:
+        if name not in drawn:
+            return ""
+        row = drawn[name][drawn[name]["time"] <= time].iloc[-1]
+        if released and row["time"] < time:
+            return "masked"
+        low = row.risk_low if row.risk_low < row.risk_high else np.nan
+        return interval(row.risk, low, row.risk_high, "{:.1%}")
+
+    lines = [[name, *totals, risk(name)] for name, totals in curves.attrs["totals"].items()]
+    yield table(["Cohort", "Followed", "Events in all", f"Risk by {time:g} (95% CI)"], lines)
     note = f"Kaplan-Meier estimates with Greenwood’s log-log intervals. {log_rank_words(curves)}"
     if step := curves.attrs["step"]:
         note += (

@@ -19,7 +19,7 @@ th, td { padding: .3em .7em; border-bottom: 1px solid #e9ebef; text-align: right
   vertical-align: top; font-variant-numeric: tabular-nums; }
 td { white-space: nowrap; }
 th { border-bottom-color: #9aa0a6; vertical-align: bottom; }
-:is(th, td):first-child { min-width: 9em; padding-left: 0; }
+:is(th, td):first-child { min-width: 12em; padding-left: 0; }
 :is(th, td):first-child, .texts-2 :is(th, td):nth-child(-n+2), .texts-3 :is(th, td):nth-child(-n+3)
   { text-align: left; white-space: normal; }
 aside, small, summary { color: #5b6474; font-size: 13px; }

@@ -16,7 +16,7 @@ from idml_widget.cohorts.analysis.variables import Variable, by_patient, is_time
 from idml_widget.cohorts.criteria.query import quantity_named
 from idml_widget.cohorts.explain.features import Features
 from idml_widget.data.summary import counted
-from idml_widget.disclosure import Disclosure
+from idml_widget.disclosure import STEP, Disclosure
 from idml_widget.spelling import did_you_mean
 
 _MOST_TICKS, _MOST_STEPS = 7, 45
@@ -164,19 +164,21 @@ def _released(
     had, lost = (np.bincount(step, w, len(grid)).cumsum() for w in (events, ~events))
     lost_before = np.append(0, lost[:-1])
     shown = max(int((len(times) - had - lost_before >= disclosure.min_count).sum()), 1)
-    had, lost = disclosure.release(had[:shown]), disclosure.release(lost[: shown - 1])
+    exact, least = had[:shown], disclosure.release(disclosure.min_count)
+    had, lost = disclosure.release(exact), disclosure.release(lost[: shown - 1])
+    # The least released count stands for some well below it, so the curve waits for a fair one.
+    had[(exact < min(least - STEP // 2, exact[-1])) & (exact[-1] > 0)] = np.nan
     happened, censored = (np.diff(np.nan_to_num(total), prepend=0) for total in (had, lost))
     if (left := size - happened.sum() - censored.sum()) <= 0:  # nearly all had it at time 0
-        happened, left = happened * np.nan, size
-    counts = np.nan_to_num(np.concatenate([happened, censored, [left]])).astype(np.int64)
-    is_event = np.repeat([True, False], shown)
-    curve = _curve(np.tile(grid[:shown], 2).repeat(counts), is_event.repeat(counts))
-    table = curve.reindex(grid[:shown], method="ffill").rename_axis("time")
-    table["events"], table["censored"] = happened, np.append(censored, left)
-    table["at_risk"] = counts.reshape(2, -1).sum(axis=0)[::-1].cumsum()[::-1]
-    too_few = (np.nan_to_num(had) == 0) & (had[-1] != 0) & (grid[:shown] > 0) | np.isnan(happened)
-    table.loc[too_few, table.columns.difference(["at_risk", "censored"])] = np.nan
-    return table
+        had, happened, left = had * np.nan, happened * 0, size
+    table = pd.DataFrame(
+        {"events": happened + 0 * had, "censored": np.append(censored, left)},
+        pd.Index(grid[:shown], name="time"),
+    )
+    curve = _curve(*_patients_of(table)).reindex(table.index, method="ffill")
+    curve.loc[np.isnan(had) & (table.index > 0)] = np.nan
+    at_risk = table.sum(axis=1).to_numpy()[::-1].cumsum()[::-1]
+    return curve.assign(at_risk=np.maximum(at_risk, least), **table)
 
 
 def _log_rank(curves: list[pd.DataFrame]) -> float:
@@ -198,10 +200,17 @@ def _log_rank(curves: list[pd.DataFrame]) -> float:
 
 
 def _patients_of(curve: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Times and events that give this curve. Events that it cannot place are spread evenly."""
-    steps = curve.index.to_numpy()
-    totals = curve["events"].cumsum().interpolate("index").fillna(0).round()
-    counts = np.concatenate([np.diff(totals, prepend=0), curve["censored"]]).astype(np.int64)
+    """Times and events that give these counts.
+
+    A released curve's first events may have come at any time before, and get a constant hazard.
+    """
+    steps, censored = curve.index.to_numpy(), curve["censored"].to_numpy()
+    events = np.nan_to_num(curve["events"].to_numpy())
+    if first := int(curve["events"].notna().argmax()):
+        remaining = (events + censored)[::-1].cumsum()[::-1]
+        exposure = (remaining * np.diff(steps, prepend=0))[: first + 1].cumsum()
+        events[: first + 1] = np.diff(np.round(events[first] * exposure / exposure[-1]), prepend=0)
+    counts = np.concatenate([events, censored]).astype(np.int64)
     return np.tile(steps, 2).repeat(counts), np.repeat([True, False], len(steps)).repeat(counts)
 
 

@@ -68,9 +68,21 @@ def test_released_curves_stay_close_and_rest_on_rounded_counts():
     )
     counts = released[["at_risk", "events", "censored"]].dropna()
     assert (counts % 5 == 0).all().all() and counts["at_risk"].min() >= 11
-    for name, own in released.dropna().groupby("cohort"):
+    for name, own in released.dropna(subset="survival").groupby("cohort"):
         truth = exact.loc[name, "survival"].asof(own.loc[name].index)
         assert abs(own["survival"].to_numpy() - truth).max() < 5 / own["at_risk"].iloc[0]
+
+
+def test_a_released_curve_stays_close_when_most_leave_early():
+    rng, ids = np.random.default_rng(0), journeys().ids
+    study, gaps = with_cohorts(fitted(), ["all"] * len(ids)), []
+    for _ in range(10):
+        death, discharge = rng.exponential([[70], [4]], (2, len(ids)))
+        died, days = pd.Series(death < discharge, ids), pd.Series(np.fmin(death, discharge), ids)
+        exact, released = (study.outcomes(died, days, min_count=n).loc["all"] for n in (1, 11))
+        first = released["risk"].dropna().iloc[1:2]
+        gaps += [risk - exact["risk"].asof(time) for time, risk in first.items()]
+    assert len(gaps) > 7 and abs(np.mean(gaps)) < 0.02
 
 
 def test_dates_count_from_the_index():
