@@ -44,6 +44,6 @@ export function results(shell: RuleShell): HTMLElement {
     tabs.show(tab);
     besideChosen[tab]?.append(chosen);
   });
-  tabs.element.classList.add("idml-results");
+  tabs.element.classList.add("idml-rule-tabs");
   return tabs.element;
 }
