@@ -19,7 +19,7 @@ _FEWEST_NUMBERS = 5
 LEVEL = 0.05
 Sides = tuple[NDArray[np.float64], NDArray[np.float64]]
 # What a code's title can do without: asides in brackets, and the qualifiers that follow its gist.
-_QUALIFIER = re.compile(r"(?<=\w)(?: \([^)]*\)|(?:, | without ).*)")
+_QUALIFIER = re.compile(r"(?<=\w)(?:(?: \((?:[^()]|\([^()]*\))*\))+|(?:, | without ).*)")
 
 
 def clear_differences(
@@ -133,7 +133,7 @@ def suggest_name(features: Features, rows: Rows, taken: Collection[str] = ()) ->
     for row in clear_differences(
         features, rows, None, 40, ("code", "measurement", "timing")
     ).itertuples():
-        what = re.split(r"\|| › ", row.title or row.feature)[-1]  # the last level of a path
+        what = (row.title or row.feature).split("|")[-1]  # the last level of a path
         if row.kind in ("code", "measured") and row.effect > 0:
             name = what if row.kind == "code" else f"Measured {what}"
         elif row.kind == "measurement":

@@ -77,7 +77,7 @@ class Features:
 
     @cached_property
     def titles(self) -> NDArray[np.object_]:
-        """The vocabulary's. Paths that would read alike are led by the levels where they part."""
+        """The vocabulary's. Paths that would read alike end with the levels where they part."""
         vocabulary = self.journeys.vocabulary
         titles = vocabulary["title"].to_numpy(object).copy()
         alike: dict[str, dict[int, list[str]]] = {}
@@ -88,8 +88,9 @@ class Features:
         for paths in (paths for paths in alike.values() if len(paths) > 1):
             common = set.intersection(*map(set, paths.values()))
             for code, path in paths.items():
-                own = [level for level in path if level not in common]
-                titles[code] = " › ".join(dict.fromkeys([*own, titles[code] or path[-1]]))
+                title = titles[code] or path[-1]
+                own = " › ".join(level for level in path if level not in {*common, title})
+                titles[code] = f"{title} ({own})" if own else title
         return titles
 
     @cached_property

@@ -315,7 +315,7 @@ def test_codes_with_one_title_are_told_apart(show):
     profile = view.call("profile", rows=rows(*range(20)), against=None)
     lanes = view.call("patient", row=0)["journey"]["lanes"]
     shown = [text for _, text in profile["reasons"]]
-    assert {"COPD", "428.0 Heart failure", "heart › shock"} <= set(shown)
+    assert {"COPD", "428.0 Heart failure", "shock (heart)"} <= set(shown)
     for labels in (shown, [line["label"] for lane in lanes for line in lane["lines"]]):
         assert len(set(labels)) == len(codes)
     assert len({line[0] for line in profile["table"]}) == len(profile["table"])
