@@ -13,7 +13,7 @@ STAGES = {
     "All stages": (regression, "FOLDS", regression.FOLDS),
     "No damping of leading components": (regression, "DAMPING", 1e9),
     "No telling features": (regression, "FOCUS", 0.0),
-    "No smoothing over neighbours": (regression, "SMOOTHING", 0.0),
+    "No smoothing over neighbours": (classifier, "SMOOTHING", 0.0),
     "No self-training": (classifier, "SELF_TRAINING", 0.0),
     "A lasso's member worth an answer": (classifier, "LASSO_WORTH", 1.0),
     "No class centres or shares from answers": (chances, "PRIOR_PATIENTS", 1e6),

@@ -78,6 +78,13 @@ class WithBackground:
         return chances, np.where(claims >= 1, 1 + chances, claims)
 
 
+def clumped(scores: Floats, members: Ints) -> float:
+    """The log odds that standardised scores fall into two clumps, with the members on top."""
+    # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps.
+    shape = (scores**4).mean() - (scores**3).mean() ** 2
+    return float(min(2.15 - shape, scores[members].mean() - 0.9, 0.5)) / 0.08
+
+
 def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floats, float]:
     """The posterior mean of a logistic curve from score to chance, over a grid of such curves.
 
@@ -111,10 +118,7 @@ def _curve(scores: Floats, examples: Examples, index: int) -> tuple[Floats, Floa
     width = 0.47 - 0.2 * clear.ravel() + (yes.sum() + no.sum()) / 60
     unusual = (drift**2 + clear * (5 * drift.clip(max=0) ** 2 + 40 * missed)).ravel()
     prior = log_softmax((-((np.log(sizes / usual) / width) ** 2) / 2 - unusual).reshape(2, -1), 1)
-    # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps. Only
-    # scores that fall into two clumps can show, without answers, that a cohort is large and clear.
-    shape = (scores**4).mean() - (scores**3).mean() ** 2 if scores.any() else 3
-    prior[1] += min((2.15 - shape) / 0.08, 3)
+    prior[1] += clumped(scores, examples.rows[member])  # a sign of a large, clear cohort
     members, others = np.flatnonzero(yes + sought), np.flatnonzero(no)
     fit = np.log(curves[:, members]) @ (yes + sought)[members] - sought.sum() * np.log(sizes)
     posterior = softmax(prior.ravel() + fit + np.log1p(-curves[:, others]) @ no[others])

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import rankdata
 
 from idml_widget.cohorts.learning.arrays import Floats, at_most
-from idml_widget.cohorts.learning.chances import Examples, Exhaustive, WithBackground
+from idml_widget.cohorts.learning.chances import Examples, Exhaustive, WithBackground, clumped
 from idml_widget.cohorts.learning.links import Links
 from idml_widget.cohorts.learning.regression import ridge
 from idml_widget.cohorts.learning.space import Patients, Space
@@ -14,6 +16,7 @@ from idml_widget.cohorts.learning.threads import one_thread
 MAX_EXAMPLES = 900  # bounds the kernel matrix
 SAMPLE = 10_000  # unmarked patients who take part
 LASSO_WORTH = 1 / 8  # of a lasso's member, in answers
+SMOOTHING = 0.8  # weight of the neighbours' mean score beside a patient's own
 SELF_TRAINING = 0.8  # weight of the scores fitted to everyone's guessed class
 REASON_WORTH = 20  # members picked one by one, at which a group's reasons count half
 CONTEXT_WEIGHT = 0.4  # in the embedding, beside the classes
@@ -58,18 +61,17 @@ def fit_classifier(
     worth, targets = np.where(examples.lassoed, LASSO_WORTH, 1), examples.member.astype(float)
     if exhaustive:
         shares = worth @ targets / (worth @ targets).sum()
-        possible = (
-            np.where(examples.outside.all(axis=1, keepdims=True), 1, ~examples.outside) * shares
-        )
+        possible = (examples.outside.all(axis=1, keepdims=True) | ~examples.outside) * shares
         targets = (possible / possible.sum(axis=1, keepdims=True) - shares) / np.sqrt(shares)
-    fits = ridge(space, everyone[examples.rows], targets, worth, exhaustive)
-    folds, weights, from_nearby = zip(*fits, strict=True)
+    fold, weights = ridge(space, everyone[examples.rows], targets, worth, exhaustive)
+    from_nearby = SMOOTHING * space.axes.T @ weights
 
     kept = np.union1d(np.arange(0, len(everyone), -(-len(everyone) // SAMPLE)), examples.rows)
     patients, marks = everyone if len(kept) == len(everyone) else everyone[kept], marks[kept]
     examples = examples._replace(rows=kept.searchsorted(examples.rows))
-    scores = patients.features @ np.hstack(weights) + patients.nearby @ np.hstack(from_nearby)
-    scores = np.stack(np.hsplit(scores, len(fits)))  # [fits, patients, classes]
+    side_by_side = patients.features @ np.hstack([*np.concatenate(weights)])
+    scores = patients.nearby @ from_nearby  # [kernels, fits, patients, classes]
+    scores += np.moveaxis(side_by_side.reshape(len(kept), *weights.shape[:2], -1), 0, 2)
 
     def spread(scores: Floats) -> Floats:
         variances = scores.var(axis=-2, keepdims=True) + 1e-10
@@ -78,12 +80,18 @@ def fit_classifier(
     def standardised(scores: Floats) -> Floats:
         return np.round((scores - scores.mean(axis=-2, keepdims=True)) / spread(scores), 5)
 
-    def calibrated(scores: Floats) -> Exhaustive | WithBackground:
+    def held_out(scores: Floats) -> Floats:
         """Each example is judged by the fit that held it out."""
         scores = standardised(scores)
-        for held, without in zip(folds[1:], scores[1:], strict=True):
-            scores[0, examples.rows[held]] = without[examples.rows[held]]
-        return (Exhaustive if exhaustive else WithBackground).of(scores[0], examples)
+        scores[0, examples.rows] = scores[fold % len(scores), examples.rows]
+        return np.asarray(scores[0])
+
+    def calibrated(scores: Floats) -> Exhaustive | WithBackground:
+        return (Exhaustive if exhaustive else WithBackground).of(held_out(scores), examples)
+
+    shares = _kernel_shares(np.array([held_out(kernel) for kernel in scores]), examples, worth)
+    shares = (shares[:, None, None] / spread(scores[:, :1])).astype(np.float32)
+    weights, from_nearby, scores = ((shares * x).sum(0) for x in (weights, from_nearby, scores))
 
     # A group's reasons count as much as its lasso, and for less as answers come in.
     from_reasons = np.eye(links.n_groups)[list(links.reasons)] / (marks.std(axis=0)[:, None] + 0.05)
@@ -103,15 +111,19 @@ def fit_classifier(
     from_context *= SELF_TRAINING * spread(scores) / spread(context @ from_context)
     scores = scores + patients.context @ from_context
 
-    parts = (
-        weights[0],
-        np.vstack([from_nearby[0], from_context[0], from_reasons]),
-        -scores[0].mean(axis=0),
-    )
-    from_features, from_others, offset = (
-        (x / spread(scores[0])[0]).astype(np.float32) for x in parts
-    )
+    others = np.vstack([from_nearby[0], from_context[0], from_reasons])
+    parts = [x / spread(scores[0])[0] for x in (weights[0], others, -scores[0].mean(axis=0))]
+    from_features, from_others, offset = (part.astype(np.float32) for part in parts)
     return Classifier(from_features, from_others, offset, calibrated(scores))
+
+
+def _kernel_shares(scores: Floats, examples: Examples, worth: Floats) -> Floats:
+    """A kernel counts more if it ranks members high, and the plain one if its scores clump."""
+    ranks = rankdata(-scores, axis=1)[:, examples.rows] / scores.shape[1] + 0.01
+    evidence = -worth @ (examples.member * np.log(ranks)) / 2  # [kernels, classes]
+    for index, member in enumerate(examples.member.T):
+        evidence[0, index] += max(clumped(scores[0, :, index], examples.rows[member]), -1)
+    return softmax(evidence, axis=0)
 
 
 def _examples(links: Links, n_patients: int) -> Examples:

@@ -9,43 +9,42 @@ from idml_widget.cohorts.learning.space import Patients, Space
 FOLDS = 5
 NOISE = 1.5  # variance of an answer's label, where the kernel's is 1
 DAMPING = 0.004  # a principal component with this share of the variance counts half
-SMOOTHING = 0.8  # weight of the neighbours' mean score beside a patient's own
 CHANCE_LEVEL = 3.0  # squared z-score past which a feature is telling
 FOCUS = 0.2  # a telling feature's extra prior variance, for each unit past that
 
 
 def ridge(
     space: Space, examples: Patients, targets: Floats, worth: Floats, exhaustive: bool
-) -> list[tuple[Ints, Floats, Floats]]:
-    """Fits to all examples and then without each fold: who is held out, and the weights from the
-    features and from `nearby`.
+) -> tuple[Ints, Floats]:
+    """Each example's fold, and weights [kernels, fits, features, classes]. Fit n leaves out fold n.
 
     `targets` is [examples, classes], and `worth` is 1 for an example as good as an answer. If the
-    classes are `exhaustive`, the examples are compared with each other; otherwise with everyone.
+    classes are `exhaustive`, the examples are compared with each other. Otherwise it is with
+    everyone, and a second kernel damps what varies most, which says little about a rare class.
     """
-    # What varies most among all patients, such as a hospital's habits, says little about a few.
-    damping = space.variances / (space.variances + DAMPING * space.total_variance)
-    damping *= not exhaustive
-    scale = max(space.total_variance - float(space.variances @ damping), 1e-3)
     features, mean, axes = examples.features, space.mean, space.axes
-    components = features @ axes - mean @ axes
-    kernel = (_products(features, mean) - (components * damping) @ components.T) / scale
-    kernel += np.diag(NOISE / worth) + exhaustive
+    components, products = features @ axes - mean @ axes, _products(features, mean)
 
-    def solve(train: Ints) -> tuple[Floats, Floats]:
-        table, wanted = features[train], targets[train]
+    def solve(train: Ints, damping: Floats) -> Floats:
+        table, wanted, leading = features[train], targets[train], components[train]
         columns, extra = _telling(table, wanted, worth[train], 100 * exhaustive)
         telling = table[:, columns].toarray() - mean[columns]
-        covariance = kernel[np.ix_(train, train)] + (telling * extra / scale) @ telling.T
-        dual = linalg.cho_solve(linalg.cho_factor(covariance), wanted).astype(np.float32) / scale
+        scale = max(space.total_variance - float(space.variances @ damping), 1e-3)
+        kernel = products[np.ix_(train, train)] - (leading * damping) @ leading.T
+        kernel += (telling * extra) @ telling.T + scale * (
+            np.diag(NOISE / worth[train]) + exhaustive
+        )
+        dual = linalg.cho_solve(linalg.cho_factor(kernel), wanted).astype(np.float32)
         plain = table.T @ dual - np.outer(mean, dual.sum(axis=0))
-        weights = plain - axes @ (damping[:, None] * (components[train].T @ dual))
+        weights = plain - axes @ (damping[:, None] * (leading.T @ dual))
         weights[columns] += extra[:, None] * plain[columns]
-        return weights, SMOOTHING * axes.T @ weights
+        return np.asarray(weights)
 
-    fold = np.argsort(np.argsort(targets.argmax(axis=1), kind="stable")) % FOLDS
-    parts = [-1, *np.unique(fold)][: 1 + FOLDS * (len(fold) > 1)]
-    return [(np.flatnonzero(fold == part), *solve(np.flatnonzero(fold != part))) for part in parts]
+    fold = 1 + np.argsort(np.argsort(targets.argmax(axis=1), kind="stable")) % FOLDS
+    trains = [np.flatnonzero(fold != n) for n in range(1 + fold.max() * (len(fold) > 1))]
+    damped = space.variances / (space.variances + DAMPING * space.total_variance)
+    dampings = [0 * damped, damped][: 2 - exhaustive]
+    return fold, np.array([[solve(train, damping) for train in trains] for damping in dampings])
 
 
 def _products(features: Sparse, mean: Floats) -> Floats:

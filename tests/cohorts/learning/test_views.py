@@ -68,21 +68,15 @@ def test_principal_axes_match_a_dense_svd():
 def test_kernel_ridge_and_its_held_out_fits_match_ridge_on_damped_dense_features():
     learner = six_diseases().snapshot().study.round.learner
     space, examples = learner.basis.space, learner.own.patients[np.arange(5)]
-    damping = space.variances / (space.variances + regression.DAMPING * space.total_variance)
-    root = np.eye(len(space.mean)) - (space.axes * (1 - np.sqrt(1 - damping))) @ space.axes.T
-    root /= np.sqrt(space.total_variance - space.variances @ damping)
     centred, targets = examples.features.toarray() - space.mean, np.ones((5, 1))
+    folds, kernels = regression.ridge(space, examples, targets, np.ones(5), False)
+    assert folds.tolist() == [1, 2, 3, 4, 5] and kernels.shape[:2] == (2, 6)
 
-    def plain(rows):
-        model = Ridge(regression.NOISE, fit_intercept=False).fit(
-            centred[rows] @ root, targets[rows]
-        )
-        return root @ model.coef_.ravel()
-
-    fits = regression.ridge(space, examples, targets, np.ones(5), False)
-    assert [held.tolist() for held, _, _ in fits] == [[], [0], [1], [2], [3], [4]]
-    for held, weights, from_nearby in fits:
-        expected = plain(np.setdiff1d(range(5), held))
-        np.testing.assert_allclose(weights[:, 0], expected, atol=1e-4)
-        smoothed = regression.SMOOTHING * space.axes.T @ expected
-        np.testing.assert_allclose(from_nearby[:, 0], smoothed, atol=1e-4)
+    damped = space.variances / (space.variances + regression.DAMPING * space.total_variance)
+    for fits, damping in zip(kernels, (0 * damped, damped), strict=True):
+        root = np.eye(len(space.mean)) - (space.axes * (1 - np.sqrt(1 - damping))) @ space.axes.T
+        root /= np.sqrt(space.total_variance - space.variances @ damping)
+        for fold, weights in enumerate(fits):
+            kept, plain = folds != fold, Ridge(regression.NOISE, fit_intercept=False)
+            plain.fit(centred[kept] @ root, targets[kept])
+            np.testing.assert_allclose(weights[:, 0], root @ plain.coef_.ravel(), atol=1e-4)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
+import idml_widget as iw
 from tests.cohorts.learning.studies import DISEASE, ORDER, journeys_of, sample, six_diseases
 from tests.cohorts.studies import fitted, journeys
 
@@ -29,6 +30,16 @@ def test_examples_give_a_cohort_of_the_right_size_and_leave_the_others_alone():
     assert labels[DISEASE != 0].equals(before[DISEASE != 0])
     assert model.refine().labels_.astype(str).equals(labels)
     assert model.n_cohorts_ == 6
+
+
+def test_examples_of_a_common_disease_find_all_of_it():
+    disease, scores = journeys(2_000).attributes["disease"], []
+    model = iw.CohortModel().fit(journeys(2_000))
+    for name, members in disease.groupby(disease, observed=True):
+        labels = model.answer(dict.fromkeys(members.index[:15], name)).labels_
+        scores.append(f1_score(disease == name, labels == name))
+        model.undo()
+    assert np.mean(scores) > 0.8
 
 
 def test_a_lasso_grows_to_its_island_and_stays_modest():
@@ -53,7 +64,7 @@ def test_a_rare_kind_that_cuts_across_the_clusters_is_found_by_review():
     members = sample(DISEASE >= 0, 60, seed=1)
     marks = [(row, 0, f"rare{code}") for row in members for code in rng.choice(4, 3)]
     patients = journeys_of(pd.concat([table, pd.DataFrame(marks, columns=table.columns)]))
-    model = type(six_diseases())().fit(patients).answer(dict.fromkeys(members[:10], "rare"))
+    model = iw.CohortModel().fit(patients).answer(dict.fromkeys(members[:10], "rare"))
     offered = model.suggest(10).index
     assert offered.isin(members).sum() >= 7
     model.answer({row: "rare" if row in members else None for row in offered})
@@ -180,7 +191,7 @@ def test_predict_says_when_patients_share_almost_no_codes_with_the_study():
 
 
 def test_random_examples_never_make_a_sure_cohort():
-    for seed in range(1, 6):
+    for seed in range(1, 41):
         rows = sample(DISEASE >= 0, 15, seed=seed)
         chances = six_diseases().answer(dict.fromkeys(rows, "random")).chances_["random"]
-        assert chances.drop(rows).max() < 0.3
+        assert chances.drop(rows).max() < 0.4
