@@ -136,16 +136,18 @@ def other_tasks(table: pd.DataFrame, _: Peers) -> Iterator[str]:
     """Recall with three conditions, beside a search that only ever starts afresh."""
     records = as_records(table)
     synthetic = as_records(iw.datasets.make_discharges(random_state=0))
-    for name, some, consequent in (
-        ("NHDS", records, None),
-        ("NHDS", records, "LOS=8+"),
-        ("NHDS type II", records.where("DX=250.?0|250.?2"), "DIED=1"),
-        ("synthetic", synthetic, "DIED=1"),
-        ("synthetic", synthetic, None),
+    for name, some, consequent, ranges in (
+        ("NHDS", records, None, True),
+        ("NHDS", records, "LOS=8+", True),
+        ("NHDS type II", records.where("DX=250.?0|250.?2"), "DIED=1", True),
+        ("synthetic", synthetic, "DIED=1", True),
+        ("synthetic, no ranges", synthetic, "DIED=1", False),
+        ("synthetic, no ranges", synthetic, None, False),  # ranges make the exact list too slow
     ):
-        exact, means = set(exact_top(some, consequent, 3)), []
+        exact, means = set(exact_top(some, consequent, 3, ranges=ranges)), []
         for settings in ({}, AFRESH):
-            tables = [fit(some, consequent, s, max_conditions=3, **settings).rules_ for s in SEEDS]
+            given = {"max_conditions": 3, "ranges": ranges, **settings}
+            tables = [fit(some, consequent, seed, **given).rules_ for seed in SEEDS]
             means.append(np.mean([len(exact.intersection(listed(rules))) for rules in tables]))
         yield f"{name}, {consequent or 'any'}: {means[0]:.1f} of the top 100; afresh {means[1]:.1f}"
 
