@@ -11,8 +11,7 @@ export OMP_WAIT_POLICY := PASSIVE
 export OPENBLAS_THREAD_TIMEOUT := 4
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-browser test-pinned test-colab test-colab-python test-firefox
-.PHONY: lint browser bundle lock
+.PHONY: lab test test-browser test-pinned test-colab test-firefox lint browser bundle lock
 
 lab: .venv/installed
 	$(BIN)/jupyter lab notebooks/cohorts.ipynb $(LAB_OPTIONS)
@@ -26,16 +25,12 @@ test-browser: browser
 test-pinned: .venv/installed
 	$(BIN)/python $(KERNEL_SIDE)
 
-# On Colab's package versions, whose numba needs a cache of its own.
-test-colab: .venv/colab/installed
-	PYTHONPATH=$(CURDIR)/.venv/colab NUMBA_CACHE_DIR=$(CURDIR)/.venv/colab/numba-cache \
-		$(BIN)/python $(KERNEL_SIDE) --disable-warnings \
+# On Colab's Python and package versions, and the oldest supported torch.
+test-colab: .venv-colab/installed
+	.venv-colab/bin/python $(KERNEL_SIDE) --disable-warnings \
 		--deselect tests/docs/test_notebooks.py::test_run_all_is_clean
 
-# The next two need micromamba, and are no part of "make test".
-test-colab-python: .venv/python3.13/installed
-	.venv/python3.13/bin/python $(KERNEL_SIDE) --disable-warnings
-
+# No part of "make test".
 test-firefox: .venv/firefox/installed
 	PATH="$(CURDIR)/.venv/firefox/bin:$$PATH" PYTHONPATH=$(CURDIR)/.venv/firefox/site \
 		$(BIN)/python $(PYTEST) tests/firefox/test_firefox.py
@@ -47,7 +42,6 @@ lint: .venv/installed node_modules/installed
 	$(BIN)/lint-imports
 	npm run --silent check
 
-# After Node, since two runs of apt-get cannot overlap.
 browser: .venv/installed node_modules/installed
 	command -v chromium || .ci/apt-install chromium || $(BIN)/playwright install chromium
 
@@ -57,23 +51,18 @@ bundle: node_modules/installed
 
 # Pins whatever .venv holds. To upgrade: pip install -U -e '.[lab]' --group dev, then make lock.
 lock:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -Eiv '^(nvidia|triton|cuda)' > requirements.lock
+	$(BIN)/pip freeze --exclude-editable | grep -Eiv '^(nvidia|triton|cuda)' > requirements.lock
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
 	touch $@
 
-.venv/colab/installed: requirements-colab.lock .venv/installed
-	rm -rf .venv/colab
-	$(BIN)/python -m pip install --quiet --no-compile --no-deps --target .venv/colab --requirement $<
-	touch $@
-
-.venv/python3.13/installed: requirements-colab.lock .venv/installed
+.venv-colab/installed: requirements-colab.lock pyproject.toml
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge \
 		python=3.13 pip pytorch-cpu=2.6 $(shell grep ^numpy $<)
-	$(@D)/bin/python -m pip install --quiet --requirement $< --editable . --group dev
+	$(@D)/bin/python -m pip install --quiet --no-compile --requirement $< --editable . --group dev
 	touch $@
 
 .venv/firefox/installed: .venv/installed
@@ -84,6 +73,5 @@ lock:
 	touch $@
 
 node_modules/installed: package-lock.json
-	command -v npm || .ci/apt-install nodejs npm
 	npm ci --silent
 	touch $@

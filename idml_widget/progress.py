@@ -3,9 +3,6 @@
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -18,11 +15,11 @@ class Progress:
     loss: float | None = None
 
 
-Job: TypeAlias = Generator[Progress, None, T]
+type Job[T] = Generator[Progress, None, T]
 """Yields between short steps and returns its result. Closing it early changes nothing."""
 
 
-def finish(job: Job[T], *, verbose: bool = False) -> T:
+def finish[T](job: Job[T], *, verbose: bool = False) -> T:
     """Run a job to its end. If `verbose`, a stage that lasts over half a second gets a bar."""
     from tqdm import tqdm
 

@@ -17,14 +17,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkstemp
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
 MOST_BYTES = 16 * 2**30
 _PARTIAL, _ABANDONED_SECONDS = ".partial", 600
-FilePath: TypeAlias = str | os.PathLike[str]
-T = TypeVar("T")
+type FilePath = str | os.PathLike[str]
 
 
 class Mismatch(ValueError):
@@ -119,7 +118,7 @@ def save(
         box.writestr("manifest.json", json.dumps(manifest, default=member))
 
 
-def load(path: FilePath, kind: str, build: Callable[[dict[str, Any]], T], version: int = 1) -> T:
+def load[T](path: FilePath, kind: str, build: Callable[[dict[str, Any]], T], version: int = 1) -> T:
     """Read a file of a format up to `version`, and `build` its object.
 
     The content has the file's number under "format". A `Mismatch` passes; other failures mean

@@ -6,14 +6,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 from zipfile import BadZipFile
 
 import pooch
 
 from idml_widget.data.codes.ccsr import default_home
 
-DataHome: TypeAlias = str | os.PathLike[str] | None
+type DataHome = str | os.PathLike[str] | None
 
 CHECKSUMS = {
     "set-a.tar.gz": "8cb250f179cd0952b4b9ebcf8954b63d70383131670fac1cfee13deaa13ca920",

@@ -1,16 +1,16 @@
 """Names for the array types of this package, and operations that several stages share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
-Sparse: TypeAlias = sparse.csr_array
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool_]
+type Sparse = sparse.csr_array
 
 
 def at_most(rows: Ints, limit: int, rng: np.random.Generator) -> Ints:

@@ -1,14 +1,14 @@
 """Feedback as training sees it: sets of rows, and which sets must stay apart."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Rows: TypeAlias = NDArray[np.int64]
+type Rows = NDArray[np.int64]
 """Positions of patients in their `Journeys`, sorted and distinct."""
-Labels: TypeAlias = NDArray[np.integer[Any]]
+type Labels = NDArray[np.integer[Any]]
 """A cohort or other class for each patient, by its position."""
 NOBODY: Rows = np.empty(0, np.int64)
 
@@ -72,10 +72,10 @@ def links_held(links: Links, cohorts: Labels) -> float:
     counts = [np.bincount(cohorts[rows], minlength=cohorts.max() + 1) for rows in links.sets]
     held = pairs = 0
     for members in counts[: links.n_groups]:
-        held += (members * (members - 1)).sum() // 2
-        pairs += members.sum() * (members.sum() - 1) // 2
+        held += int((members * (members - 1)).sum() // 2)
+        pairs += int(members.sum() * (members.sum() - 1) // 2)
     for a, b in links.apart:
-        across = counts[a].sum() * counts[b].sum()
-        held += across - counts[a] @ counts[b]
+        across = int(counts[a].sum() * counts[b].sum())
+        held += across - int(counts[a] @ counts[b])
         pairs += across
-    return float(held / pairs) if pairs else np.nan
+    return held / pairs if pairs else np.nan

@@ -9,16 +9,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from idml_widget.progress import Job, Progress
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 MOST_THREADS = 4  # more would mostly wait for the interpreter
 
@@ -57,7 +54,7 @@ def one_thread() -> Iterator[None]:
         _count_holder(-1)
 
 
-def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
+def steps_on_one_thread[**P, T](start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
     """Hold the limit during each step of a job, and never while the job waits."""
 
     @wraps(start)
@@ -75,7 +72,7 @@ def steps_on_one_thread(start: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
     return limited
 
 
-def in_blocks(work: Callable[[slice], T], count: int, size: int, stage: str) -> Job[list[T]]:
+def in_blocks[T](work: Callable[[slice], T], count: int, size: int, stage: str) -> Job[list[T]]:
     """`work` on equal blocks of up to `size` out of `count` rows, several blocks to a step.
 
     The blocks, and so the results, are the same for any number of cores.

@@ -1,7 +1,7 @@
 """The map: two coordinates a patient, aligned from round to round."""
 
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from scipy.linalg import orthogonal_procrustes
 from idml_widget.cohorts.map import landmarks, umap
 from idml_widget.progress import Job
 
-Points: TypeAlias = NDArray[np.float32]
+type Points = NDArray[np.float32]
 
 _MOST_FOR_UMAP, _LANDMARKS = 8_000, 3_000
 # Epochs and learning rate. A later map starts from the one before, and small steps keep it close.

@@ -1,7 +1,7 @@
 """What sets cohorts and patients apart, and finding patients."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from idml_widget.spelling import did_you_mean
 if TYPE_CHECKING:
     from idml_widget.cohorts.methods.snapshot import Snapshot
 
-Patients: TypeAlias = Any
+type Patients = Any
 """Patient ids, a boolean Series indexed by id, or one id."""
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 from weakref import WeakKeyDictionary, WeakMethod
 
 import numpy as np
@@ -23,8 +23,8 @@ from idml_widget.cohorts.study.state import Step, Study
 from idml_widget.cohorts.study.undo import UndoHistory
 from idml_widget.spelling import did_you_mean
 
-WaysOut: TypeAlias = str | Iterable[str] | None
-Answers: TypeAlias = Mapping[Any, str | None] | pd.Series
+type WaysOut = str | Iterable[str] | None
+type Answers = Mapping[Any, str | None] | pd.Series
 
 # Kept outside the models, so that models can be copied and pickled.
 _editing = threading.RLock()

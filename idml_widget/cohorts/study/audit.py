@@ -43,7 +43,7 @@ class Audit:
         if n < min(least := 2 * np.count_nonzero(sizes), sizes.sum()):
             raise ValueError(f"An audit of these cohorts needs at least {least} patients.")
         weights, counts = np.r_[np.ones(len(names)), [0.5 * len(names) ** 0.5] * 2], 0 * sizes
-        for _ in range(min(n, sizes.sum())):  # shared out by weight, as far as each stratum goes
+        for _ in range(min(n, int(sizes.sum()))):  # by weight, as far as each stratum goes
             counts[np.where(counts < sizes, (counts - 1) / weights, np.inf).argmin()] += 1
         rng = np.random.default_rng(seed)
         drawn = [rng.permutation(np.flatnonzero(strata == s))[:c] for s, c in enumerate(counts)]
@@ -89,10 +89,8 @@ class Audit:
         sizes = np.bincount(self.strata + 1, minlength=len(self.names) + 3)[1:]
         rows = np.setdiff1d(self.sample, self.open)
         stratum = self.strata[rows].astype(np.int64)
-        asked, given = (
-            np.bincount(stratum, minlength=len(sizes)),
-            np.array([self.answers[r] for r in rows], object),
-        )
+        asked = np.bincount(stratum, minlength=len(sizes))
+        given = np.array([self.answers[row] for row in rows.tolist()], np.object_)
         rng, lines = np.random.default_rng(0), []
         for index, (name, known) in enumerate(zip(self.names, self.known, strict=True)):
             found = np.bincount(stratum[given == name], minlength=len(sizes))

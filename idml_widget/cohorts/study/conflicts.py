@@ -1,11 +1,9 @@
 """Feedback that contradicts earlier feedback, and the ways to settle it."""
 
-from typing import TypeAlias
-
 from idml_widget.cohorts.learning.links import Rows
 from idml_widget.data.summary import counted
 
-Side: TypeAlias = str | Rows
+type Side = str | Rows
 """One end of a cannot-link: a group's name, or patients who need not belong together."""
 
 WAYS_OUT = ("move", "skip", "merge", "unlink")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from idml_widget.cohorts.study.conflicts import LinkConflict, Side, describe
 from idml_widget.data.summary import counted
 from idml_widget.spelling import did_you_mean
 
-Pairs: TypeAlias = dict[frozenset[str | bytes], tuple[Side, Side]]
+type Pairs = dict[frozenset[str | bytes], tuple[Side, Side]]
 
 MOST_GROUPS = 200
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from idml_widget.cohorts.study.names import safest, stayed
 from idml_widget.cohorts.study.relearning import find_clusters, relearned
 from idml_widget.cohorts.study.state import Outcome, Round, Step, Study, seed_of
 from idml_widget.progress import Job, Progress
-
-T = TypeVar("T")
 
 _CLUSTERING = Progress("Finding cohorts")
 
@@ -103,7 +101,7 @@ def embedded(learner: Learner, feedback: Feedback, clusters: Clusters, who: Desc
     return embed(who.patients, learner.classify(classes, exhaustive, who)[1], exhaustive)
 
 
-def _noting_losses(job: Job[T], losses: list[float]) -> Job[T]:
+def _noting_losses[T](job: Job[T], losses: list[float]) -> Job[T]:
     try:
         while True:
             progress = next(job)

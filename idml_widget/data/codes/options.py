@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -22,13 +22,13 @@ from idml_widget.data.tables import Table
 from idml_widget.data.tables.names import columns_like, fold
 from idml_widget.spelling import did_you_mean
 
-PerField: TypeAlias = str | Mapping[str, str] | None
+type PerField = str | Mapping[str, str] | None
 """One setting for every field of codes, or a setting for each field that is named."""
 
-Titles: TypeAlias = Mapping[Any, Any] | pd.Series | None
+type Titles = Mapping[Any, Any] | pd.Series | None
 """Titles by code, or by `FIELD=code`; or such titles for each field that is named."""
 
-Groups: TypeAlias = Mapping[str, str | Sequence[str]] | None
+type Groups = Mapping[str, str | Sequence[str]] | None
 """For each group of the user's own, the patterns of its members."""
 
 

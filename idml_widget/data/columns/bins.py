@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import floor, inf, log10
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Bins: TypeAlias = Sequence[float] | int | None
+type Bins = Sequence[float] | int | None
 """The values at which a new band starts; or how many bands of like size; or None for a choice."""
 
 _USUAL_BANDS = 5

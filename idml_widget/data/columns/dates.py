@@ -3,7 +3,6 @@
 import datetime
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from idml_widget.data.columns.cells import Texts
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 DAY = 86_400_000.0
 """Dates are held in whole milliseconds, which a float64 stores exactly."""

@@ -4,7 +4,7 @@ import datetime
 import re
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from idml_widget.data.columns.cells import (
 )
 from idml_widget.data.columns.dates import DAY, Floats
 
-Window: TypeAlias = float | str | datetime.timedelta | np.timedelta64
+type Window = float | str | datetime.timedelta | np.timedelta64
 
 _UNITS = {
     "milliseconds": ("ms", 1.0),

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, TypeVar
 
-Columns: TypeAlias = str | Sequence[str]
+type Columns = str | Sequence[str]
 """A column name, a regular expression for whole names, or a list of either."""
 
-Candidate = TypeVar("Candidate", bound=tuple)
 
 # How far down a file its header may stand, below titles and notes.
 HEADER_SEARCH_ROWS = 100
@@ -45,7 +43,9 @@ def looks_like_data(name: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d[\d.,/:T+ -]*Z?", name))
 
 
-def likeliest_header(candidates: Iterable[Candidate], wanted: Sequence[str]) -> Candidate:
+def likeliest_header[Candidate: tuple](
+    candidates: Iterable[Candidate], wanted: Sequence[str]
+) -> Candidate:
     """The first of those that name the most `wanted` columns and then fill the most cells.
 
     A candidate starts with some rows and the place of one of them.

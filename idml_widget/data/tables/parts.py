@@ -6,15 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, starmap
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
-
-T = TypeVar("T")
 
 BATCH_ROWS = 1 << 17
 HEAD_ROWS = 1 << 12
@@ -113,7 +111,7 @@ def arrow_reader(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Record
     return read(BATCH_ROWS)
 
 
-def ahead(things: Iterable[T]) -> Generator[T, None, None]:
+def ahead[T](things: Iterable[T]) -> Generator[T]:
     """The same things, each fetched on a thread while the one before is used."""
     rest = iter(things)
     with ThreadPoolExecutor(1) as fetcher:

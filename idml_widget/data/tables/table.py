@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import duckdb
 import pandas as pd
@@ -25,7 +25,7 @@ from idml_widget.data.tables.statistical import STATISTICAL, StatisticalPart
 from idml_widget.data.tables.text_files import DelimitedPart
 from idml_widget.spelling import did_you_mean
 
-Source: TypeAlias = Any
+type Source = Any
 """A pandas, Polars or Arrow table; or the path of a file, a folder or a glob; or several paths."""
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

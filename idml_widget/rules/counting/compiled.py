@@ -5,19 +5,17 @@ the loops over records are compiled, and whatever works on whole rules is left t
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import int64, njit
 from numba.extending import intrinsic
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime no array can be allocated, but none is reference-counted either, which
 # would take most of the time of loops that pass tuples of arrays around.
 _LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """For a function that Python calls. It writes its results into arrays that it is given."""
     try:
         return cast(F, njit(cache=True, nogil=True, **_LEAN)(function))

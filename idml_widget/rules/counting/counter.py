@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, pairwise
-from typing import TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -23,9 +22,6 @@ from idml_widget.rules.counting.index import (
     Index,
     holds,
 )
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _WORDS_PER_ROW = 32  # looking up one row costs about as much as intersecting this many words
 _STEP_WORDS = 2**26  # rules x words counted between two reports of progress
@@ -61,7 +57,7 @@ class Counter:
         yield from self.share(work, len(rules), words, progress)
         return counts
 
-    def ahead(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    def ahead[T, R](self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         """Each task's result in turn, made two at a time if there is a second thread."""
         tasks = iter(tasks)
         for task in tasks:

@@ -1,13 +1,12 @@
 """The settings that name items."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 
 from idml_widget.data.records import Records
 
-Patterns: TypeAlias = str | Iterable[str] | None
+type Patterns = str | Iterable[str] | None
 """Items such as "DIED=1", prefixes such as "DX=250.*", or whole fields such as "PR"."""
 
 PATTERN_SETTINGS = ("consequent", "require", "exclude", "adjust")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from idml_widget.rules.statistics.confirmation import LEVEL
 from idml_widget.rules.statistics.description import Columns, crude
 from idml_widget.rules.statistics.ratios import cells_of
 
-Labels: TypeAlias = Sequence[int] | np.ndarray | pd.Index | None
+type Labels = Sequence[int] | np.ndarray | pd.Index | None
 """Row labels of the table. None stands for all of them."""
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
 from idml_widget.rules.counting.measures import Counts
 from idml_widget.spelling import did_you_mean
 
-Fitness: TypeAlias = Callable[[Counts], np.ndarray]
+type Fitness = Callable[[Counts], np.ndarray]
 
 NAMES = ("informative", "support_confidence", "lift", "leverage")
 

@@ -1,11 +1,11 @@
 """Links that contradict earlier ones; js/ui/conflicts.ts offers the ways out."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from idml_widget.cohorts.study.conflicts import LinkConflict
 
-Conflict: TypeAlias = dict[str, Any] | None
+type Conflict = dict[str, Any] | None
 
 
 def question(cause: str, ways_out: dict[str, str]) -> Conflict:

@@ -1,13 +1,13 @@
 """Running a widget's cell again replaces the widget, and the new one takes up its work."""
 
 from collections import Counter
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakValueDictionary
 
 from IPython import get_ipython
 from ipywidgets import Widget
 
-Place: TypeAlias = tuple[str, int] | None
+type Place = tuple[str, int] | None
 """A cell's id, and which of the widgets built by one run of that cell this is."""
 
 _showing: "WeakValueDictionary[Place, Widget]" = WeakValueDictionary()

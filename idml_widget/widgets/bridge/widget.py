@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import anywidget
 import numpy as np
@@ -20,10 +20,9 @@ from idml_widget.widgets.bridge.worker import Worker, WorkerThread
 
 STATIC = Path(__file__).parents[1] / "static"
 _UNLOADED = "If no widget shows here, run the notebook. Saved notebooks hold no widget data."
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def command(method: F) -> F:
+def command[F: Callable[..., Any]](method: F) -> F:
     """Let the view call this method by its name, with keyword arguments."""
     method.is_command = True  # type: ignore[attr-defined]
     return method

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakSet
 
 import pandas as pd
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from idml_widget.widgets.cohort.widget import CohortWidget
 
 
-Making: TypeAlias = Callable[[Callable[[], bool]], Job[Any]]
+type Making = Callable[[Callable[[], bool]], Job[Any]]
 """Builds a job around a test for "stop now"."""
 
 _widgets: "WeakSet[RuleWidget]" = WeakSet()
