@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed [PART ...] [--patients 5000 100000]
 
-The parts "peers" and "scatter" need `pip install umap-learn rinnd jupyter-scatter`. Linux only.
+docs/benchmarks.md says how to install what "peers" and "scatter" need. Linux only.
 """
 
 import argparse

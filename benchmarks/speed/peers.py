@@ -1,5 +1,8 @@
 """A whole round against UMAP's fastest refit, and the fit against a plain LSTM."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +10,18 @@ import numpy as np
 import idml_widget as iw
 from benchmarks.speed.measure import journeys, show, teach, teach_more, timed
 
+# UMAP's fastest mode needs rinnd, which has no build past Python 3.12. $UMAP_PYTHON runs this.
+REFIT = """
+import sys, timeit, numpy, rinnd, umap
+embedding, refit = numpy.load(sys.argv[1]), umap.UMAP(compatibility_layout=False)
+umap.UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
+print(numpy.median(timeit.repeat(lambda: refit.fit(embedding), number=1, repeat=5)))
+numpy.save(sys.argv[1], refit.embedding_)
+"""
 
-def compare(n: int, _folder: Path) -> None:
-    import rinnd  # noqa: F401  (UMAP's fastest mode uses it where it is installed)
+
+def compare(n: int, folder: Path) -> None:
     from sklearn.manifold import trustworthiness
-    from umap import UMAP
 
     data, model = journeys(n), iw.CohortModel(verbose=False)
     ours = timed("fit", lambda: model.fit(data), 3)
@@ -19,11 +29,12 @@ def compare(n: int, _folder: Path) -> None:
 
     teach(model).refine().layout_  # noqa: B018  (compiles the map's loop)
     ours = timed("round and its map", lambda: teach_more(model).refine().layout_, 5)
-    embedding, refit = model.embedding_.to_numpy(), UMAP(compatibility_layout=False)
-    UMAP(compatibility_layout=False).fit(embedding[:10_000])  # compiles
-    show("times quicker", timed("UMAP refit", lambda: refit.fit(embedding), 5) / ours, "")
+    np.save(file := folder / "points.npy", embedding := model.embedding_.to_numpy())
+    python = os.environ.get("UMAP_PYTHON", sys.executable)
+    theirs = show("UMAP refit", float(subprocess.check_output([python, "-c", REFIT, file])))
+    show("times quicker", theirs / ours, "")
     sample = np.random.default_rng(0).permutation(n)[:5_000]
-    for name, points in (("map", model.layout_.to_numpy()), ("refit", refit.embedding_)):
+    for name, points in (("map", model.layout_.to_numpy()), ("refit", np.load(file))):
         score = trustworthiness(embedding[sample], points[sample], n_neighbors=15)
         show(f"trustworthiness of the {name}, on 5,000", score, "")
 
