@@ -55,7 +55,7 @@ def kmeans(task: Task, seed: int) -> np.ndarray:
 
 def logistic(task: Task, rows: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     table = tfidf(task.journeys)
-    model = LogisticRegression(C=10, class_weight="balanced", max_iter=1_000)
+    model = LogisticRegression(alpha=1 / 10, class_weight="balanced", max_iter=1_000)
     return model.fit(table[rows], labels).predict(table)
 
 
@@ -64,7 +64,7 @@ def logistic_on_views(
 ) -> np.ndarray:
     """Given the model's own features, in unit rows, which shows how much of its lead they are."""
     table = normalize(model.snapshot().study.round.learner.own.patients.features)
-    regression = LogisticRegression(C=10, class_weight="balanced", max_iter=1_000)
+    regression = LogisticRegression(alpha=1 / 10, class_weight="balanced", max_iter=1_000)
     return regression.fit(table[rows], labels).predict(table)
 
 
@@ -73,7 +73,7 @@ def _against_the_rest(task: Task, members: np.ndarray, refused: np.ndarray) -> n
     table, weights = tfidf(task.journeys), np.full(len(task.labels), 100 / len(task.labels))
     weights[members], weights[refused] = 50 / len(members), 1.5
     is_member = np.isin(np.arange(len(weights)), members)
-    model = LogisticRegression(C=3, max_iter=1_000).fit(table, is_member, weights)
+    model = LogisticRegression(alpha=1 / 3, max_iter=1_000).fit(table, is_member, weights)
     return model.decision_function(table)
 
 
