@@ -68,7 +68,7 @@ lock:
 .venv/firefox/installed: .venv/installed
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge geckodriver
-	$(BIN)/python -m pip install --quiet --target $(@D)/site selenium==4.55.0
+	$(BIN)/python -m pip install --quiet --target $(@D)/site "selenium>=4.30"
 	command -v firefox || command -v firefox-esr || .ci/apt-install firefox-esr
 	touch $@
 
