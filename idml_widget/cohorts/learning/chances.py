@@ -81,7 +81,7 @@ class WithBackground:
 def clumped(scores: Floats, members: Ints) -> float:
     """The log odds that standardised scores fall into two clumps, with the members on top."""
     # Kurtosis less squared skewness is 3 for a normal curve and 1 for two separate clumps.
-    shape = (scores**4).mean() - (scores**3).mean() ** 2
+    shape = np.square(scores**2).mean() - (scores**2 * scores).mean() ** 2
     return float(np.min([2.05 - shape, scores[members].mean() - 0.9, 0.5])) / 0.08
 
 

@@ -74,11 +74,12 @@ def fit_classifier(
     scores += np.moveaxis(side_by_side.reshape(len(kept), *weights.shape[:2], -1), 0, 2)
 
     def spread(scores: Floats) -> Floats:
-        variances = scores.var(axis=-2, keepdims=True) + 1e-10
+        variances = scores.mT.copy().var(axis=-1)[..., None, :] + 1e-10  # quickest along rows
         return np.sqrt(variances.mean(axis=-1, keepdims=True) if exhaustive else variances)
 
     def standardised(scores: Floats) -> Floats:
-        return np.round((scores - scores.mean(axis=-2, keepdims=True)) / spread(scores), 5)
+        means = scores.mT.copy().mean(axis=-1)[..., None, :]
+        return np.round((scores - means) / spread(scores), 5)
 
     def held_out(scores: Floats) -> Floats:
         """Each example is judged by the fit that held it out."""

@@ -58,6 +58,8 @@ def _products(features: Sparse, mean: Floats) -> Floats:
 
 def _telling(features: Sparse, targets: Floats, worth: Floats, most: int) -> tuple[Ints, Floats]:
     """The features tied to a class more closely than chance allows, and their extra variance."""
+    if not most:
+        return np.arange(0), np.zeros(0)
     mean = worth @ features / worth.sum()
     weighted, squared = targets * worth[:, None], targets**2 * worth[:, None]
     covariance = features.T @ weighted - np.outer(mean, weighted.sum(axis=0))
