@@ -123,6 +123,7 @@ def _feedback(view: CohortPage) -> None:
     show("its answer to the next card", statistics.median(click("None of", CARD) for _ in range(5)))
     view.tab("Cohorts")
     show("split", click("Split", status))
+    view.page.wait_for_timeout(1_000)
     show("merge", view.root.get_by_label("Merge with").last.evaluate(TIME_A_CLICK, status))
     show("a cohort's reasons", click(re.compile(r"\d patients$"), "[aria-label=Reasons]"))
     view.notebook.python(after="widget.model.set_params(aspects={'timing': 0})")

@@ -80,7 +80,7 @@ def _medians(lab: Lab, prepare: str, n: int, cell: str, move: str) -> dict[str, 
         rest()
         box = page.locator(".jp-OutputArea canvas").first.bounding_box()
         turns = np.linspace(0, 2 * np.pi, 31)
-        path = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2] + 120 * np.column_stack(
+        path = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2] + 200 * np.column_stack(
             [np.cos(turns), np.sin(turns)]
         )
         notebook.python(after="heard.clear()")
