@@ -66,11 +66,12 @@ def _against_pyfim(
     )
     for settings in ({}, {"ranges": False, "max_conditions": conditions, "min_count": 20}):
         (first, *runs), memory = _in_fresh_process(table, peers, consequent, **settings)
-        limits = iw.CuckooRuleMiner(**settings)
-        exact = set(
-            exact_top(records, consequent, limits.max_conditions, limits.min_count, limits.ranges)
-        )
-        recall = [len(exact.intersection(found)) for *_, found in runs]
+        limits, recall = iw.CuckooRuleMiner(**settings), None
+        if consequent or settings:  # else the exact list takes too long
+            exact = exact_top(
+                records, consequent, limits.max_conditions, limits.min_count, limits.ranges
+            )
+            recall = [len(exact.keys() & found) for *_, found in runs]
         seconds = median(run[0] for run in runs)
         yield (
             f"{settings or 'defaults'}: {seconds:.2f} s ({seconds / peer['seconds']:.2f} of pyfim; "
@@ -183,10 +184,10 @@ def others(table: pd.DataFrame, peers: Peers) -> Iterator[str]:
         ("mlxtend", {"size": 4, "count": 150}),
     ):
         try:
-            peer = peers.run(name, records, limit=60, **arguments)
+            peer = peers.run(name, records, limit=120, **arguments)
             yield f"{name} {arguments}: {peer['seconds']:.1f} s, {peer['found']:,} found"
         except TimeoutExpired:
-            yield f"{name} {arguments}: not done in 60 s"
+            yield f"{name} {arguments}: not done in 120 s"
 
 
 PARTS = (died, any_consequent, richer, afresh, other_tasks, niaarm, others)
