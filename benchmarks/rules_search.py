@@ -143,7 +143,6 @@ def other_tasks(table: pd.DataFrame, _: Peers) -> Iterator[str]:
         ("NHDS type II", records.where("DX=250.?0|250.?2"), "DIED=1", True),
         ("synthetic", synthetic, "DIED=1", True),
         ("synthetic, no ranges", synthetic, "DIED=1", False),
-        ("synthetic, no ranges", synthetic, None, False),  # ranges make the exact list too slow
     ):
         exact, means = set(exact_top(some, consequent, 3, ranges=ranges)), []
         for settings in ({}, AFRESH):
