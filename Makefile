@@ -42,7 +42,7 @@ lint: .venv/installed node_modules/installed
 	$(BIN)/lint-imports
 	npm run --silent check
 
-browser: .venv/installed node_modules/installed
+browser: .venv/installed
 	command -v chromium || .ci/apt-install chromium || $(BIN)/playwright install chromium
 
 bundle: node_modules/installed
